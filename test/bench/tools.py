@@ -1,0 +1,78 @@
+#!/usr/bin/env python3
+"""Fetches what the benchmark needs from PyPI into one folder that can travel to an offline host."""
+
+import argparse
+import importlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / ".build" / "bench"
+THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+WHEELS = ["duckdb==2.0.1", "tpchgen-cli==4.0.0"]
+# Only the query texts are kept. The extension must match its DuckDB, which checks its signature.
+QUERY_SOURCE = ["duckdb==1.5.5", "duckdb-extension-tpch==1.5.5"]
+QUERY_FILE = "tpch-queries.json"
+PRINT_QUERIES = """
+import duckdb, glob, json
+duckdb.load_extension(glob.glob("**/tpch.duckdb_extension", recursive=True)[0])
+print(json.dumps(dict(duckdb.sql("FROM tpch_queries()").fetchall())))
+"""
+
+
+def download(requirements, folder, python):
+    command = [sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
+    command += ["--no-deps", "--only-binary=:all:", "--python-version", python, "--dest", folder]
+    subprocess.run(command + requirements, check=True)
+
+
+def unpack(wheel_folder, destination):
+    for wheel in Path(wheel_folder).glob("*.whl"):
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(destination)
+
+
+def fetch_tpch_queries():
+    with tempfile.TemporaryDirectory() as folder:
+        download(QUERY_SOURCE, folder, THIS_PYTHON)
+        unpack(folder, folder)
+        return subprocess.check_output([sys.executable, "-c", PRINT_QUERIES], cwd=folder)
+
+
+def prepare(python):
+    """Returns the folder of wheels and query texts for a Python version, fetching it once."""
+    folder = BUILD / f"tools-{python}"
+    if not (folder / QUERY_FILE).exists():
+        print(f"Fetching {', '.join(WHEELS)} and the TPC-H query texts", flush=True)
+        download(WHEELS, folder, python)
+        (folder / QUERY_FILE).write_bytes(fetch_tpch_queries())
+    return folder
+
+
+class Tools:
+    """The prepared tools, unpacked beside their folder so that the folder stays small."""
+
+    def __init__(self):
+        folder = prepare(THIS_PYTHON)
+        site = BUILD / "unpacked"
+        shutil.rmtree(site, ignore_errors=True)
+        unpack(folder, site)
+        sys.path.insert(0, str(site))
+        self.duckdb = importlib.import_module("duckdb")
+        self.tpchgen = next(site.glob("*/scripts/tpchgen-cli"))
+        os.chmod(self.tpchgen, 0o755)
+        texts = json.loads((folder / QUERY_FILE).read_text())
+        self.tpch_queries = {int(number): sql for number, sql in texts.items()}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--python", default=THIS_PYTHON, help="the other host's Python version")
+    prepared = prepare(parser.parse_args().python)
+    size = sum(file.stat().st_size for file in prepared.iterdir())
+    print(f"{prepared}: {size / 2**20:.1f} MiB")
