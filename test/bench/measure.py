@@ -1,0 +1,124 @@
+"""Times a workload's queries on stock PostgreSQL, DuckDB and gpujoin, and checks every answer."""
+
+import statistics
+from contextlib import contextmanager
+
+import answers
+import plans
+from report import geometric_means
+
+
+def timed_rows(session, sql):
+    result = session.execute(sql)
+    return result.rows, result.seconds * 1000
+
+
+def ratio(baseline_ms, gpujoin_ms):
+    return baseline_ms / gpujoin_ms if baseline_ms and gpujoin_ms else None
+
+
+class Bench:
+    """One loaded workload. Baselines are measured once and shared by all parts."""
+
+    def __init__(self, workload, database, duck, report, options):
+        self.workload = workload
+        self.database = database
+        self.duck = duck
+        self.report = report
+        self.options = options
+        self.baselines = {}
+        self.expected = {"duckdb": {}, "stock": {}}
+
+    @contextmanager
+    def session(self, mode, **settings):
+        with self.database.connect() as session:
+            for name, value in {"mode": mode, **settings}.items():
+                session.execute(f"SET gpujoin.{name} = '{value}'")
+            session.execute(f"SET statement_timeout = '{self.options.timeout}s'")
+            yield session
+
+    def median_ms(self, label, run, variants):
+        """Runs the variants until they, or the time allowed for repeats, run out."""
+        times = self.report.results["runs_ms"][label] = []
+        for sql in variants:
+            times.append(run(sql))
+            if sum(times) > self.options.patience * 1000:
+                break
+        return statistics.median(times)
+
+    def run_duckdb(self, sql):
+        self.expected["duckdb"][sql], ms = self.duck.timed_rows(sql)
+        return ms
+
+    def check(self, query, sql, rows):
+        if sql not in self.expected["duckdb"]:
+            self.expected["duckdb"][sql], _ = self.duck.timed_rows(query.equivalent_sql or sql)
+        for engine, known in self.expected.items():
+            if sql in known:
+                answers.check(rows, known[sql], query.ordered, engine)
+
+    def time_duckdb(self, label, query):
+        self.run_duckdb(query.sql)  # Reads the columns in.
+        return self.median_ms(label, self.run_duckdb, query.variants(self.options.repeats))
+
+    def time_stock(self, label, query):
+        with self.session("off") as session:
+
+            def run(sql):
+                rows, ms = timed_rows(session, sql)
+                self.check(query, sql, rows)
+                self.expected["stock"][sql] = rows
+                return ms
+
+            self.report.plans[label] = plans.explain(session, query.sql, analyze=False)
+            return self.median_ms(label, run, query.variants(self.options.stock_repeats))
+
+    def baseline(self, query):
+        if query.name not in self.baselines:
+            times = self.baselines[query.name] = {"stock": None, "duckdb": None}
+            timers = {} if query.equivalent_sql else {"duckdb": self.time_duckdb}
+            if timers and self.options.stock_repeats:
+                timers["stock"] = self.time_stock
+            for engine, timer in timers.items():
+                label = f"{self.workload.name} {engine} {query.name}"
+                with self.report.attempt(label):
+                    times[engine] = timer(label, query)
+        return self.baselines[query.name]
+
+    def time_gpujoin(self, label, query, session, row, repeats, warm_up, before_run):
+        """Fills row as it goes, so that a failure keeps what was measured before it."""
+        plan = self.report.plans[label] = plans.explain(session, query.sql, analyze=False)
+        plans.require_gpujoin(plan)  # Otherwise the runs would only time stock again.
+        timed_variants = []
+
+        def run(sql):
+            before_run(session)
+            rows, ms = timed_rows(session, sql)
+            self.check(query, sql, rows)
+            timed_variants.append(sql)
+            return ms
+
+        if warm_up:
+            run(query.sql)
+        row["gpujoin"] = self.median_ms(label, run, query.variants(repeats))
+        # Other constants can give another plan, so each variant is checked.
+        for sql in reversed(dict.fromkeys(timed_variants)):
+            before_run(session)
+            plan = self.report.plans[label] = plans.explain(session, sql, analyze=True)
+            plans.require_offloaded(plan)
+        row.update(plans.breakdown(plan))
+
+    def measure(self, part, queries, repeats, warm_up=True, before_run=lambda _: None, **settings):
+        """Returns a row for each query, and their geometric means if there are several."""
+        rows = []
+        for query in queries:
+            baseline = self.baseline(query)
+            row = {"query": query.name, "gpujoin": None, **baseline}
+            row |= {"x stock": None, "x duckdb": None}
+            label = f"{self.workload.name} {part} {query.name}"
+            with self.report.attempt(label), self.session("auto", **settings) as session:
+                self.time_gpujoin(label, query, session, row, repeats, warm_up, before_run)
+                # A wrong or fallen-back run earns no ratio.
+                row |= {f"x {name}": ratio(ms, row["gpujoin"]) for name, ms in baseline.items()}
+            rows.append(row)
+        return rows + [geometric_means(rows)] if len(rows) > 1 else rows

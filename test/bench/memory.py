@@ -1,0 +1,45 @@
+"""Samples the host memory that one query takes, leaving out shared_buffers."""
+
+import re
+import time
+from pathlib import Path
+
+SAMPLE_INTERVAL_S = 0.005
+DYNAMIC_SEGMENT = re.compile(r"^(\w+)-(\w+) .*/PostgreSQL\.\d+", re.MULTILINE)
+
+
+def read_process_file(pid, name):
+    try:
+        return Path(f"/proc/{pid}/{name}").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""  # A worker may end between two samples.
+
+
+def resident_bytes(pid, field):
+    match = re.search(rf"^{field}:\s*(\d+) kB", read_process_file(pid, "status"), re.MULTILINE)
+    return int(match[1]) * 1024 if match else 0
+
+
+def bytes_in_use(monitor, backend, service):
+    workers = monitor.rows(f"SELECT pid FROM pg_stat_activity WHERE leader_pid = {backend}")
+    pids = [service, backend, *(pid for (pid,) in workers)]
+    private = sum(resident_bytes(pid, "RssAnon") for pid in pids)
+    # A backend's RssShmem counts shared_buffers, so the rings are counted at the service's end
+    # and the workers' segments by their mapped size.
+    rings = resident_bytes(service, "RssShmem")
+    segments = DYNAMIC_SEGMENT.findall(read_process_file(backend, "maps"))
+    return private + rings + sum(int(end, 16) - int(start, 16) for start, end in segments)
+
+
+def sample(session, monitor, sql):
+    """Runs sql in session, watched from monitor. Returns the bytes in use before and at peak."""
+    service = monitor.value("SELECT service_pid FROM gpujoin.devices LIMIT 1")
+    if not resident_bytes(service, "RssAnon"):
+        raise RuntimeError(f"/proc/{service}/status does not give RssAnon")
+    idle = peak = bytes_in_use(monitor, session.pid, service)
+    session.send(sql)
+    while session.is_busy():
+        peak = max(peak, bytes_in_use(monitor, session.pid, service))
+        time.sleep(SAMPLE_INTERVAL_S)
+    session.receive()
+    return idle, peak
