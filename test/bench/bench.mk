@@ -1,0 +1,26 @@
+# make demo            installs missing packages, builds, and times one query with and without gpujoin
+# make bench           the same set-up, then gpujoin beside stock PostgreSQL and DuckDB
+#                      SCALE=10 WORKLOADS=star,tpch; BENCH_OPTIONS takes the rest (run.py --help)
+# make bench-prepare   fetches DuckDB, tpchgen-cli and the TPC-H queries for a host with no network
+#                      BENCH_PYTHON=3.12 names that host's Python version
+
+SCALE ?= 1
+WORKLOADS ?= all
+
+RUN_WITH_HARNESS = PG_CONFIG='$(PG_CONFIG)' PYTHONPATH=test python3
+PIP_IF_MISSING = $(shell python3 -m pip --version >/dev/null 2>&1 || echo python3-pip)
+
+.PHONY: demo bench bench-prepare
+
+demo:
+	@$(INSTALL_PACKAGES)
+	@$(MAKE) --no-print-directory all
+	@$(RUN_WITH_HARNESS) test/bench/demo.py
+
+bench:
+	@$(INSTALL_PACKAGES) $(PIP_IF_MISSING)
+	@$(MAKE) --no-print-directory all
+	@$(RUN_WITH_HARNESS) test/bench/run.py --scale $(SCALE) --workloads $(WORKLOADS) $(BENCH_OPTIONS)
+
+bench-prepare:
+	@python3 test/bench/tools.py $(BENCH_PYTHON:%=--python %)
