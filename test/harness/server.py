@@ -127,6 +127,13 @@ class Server:
             "PGDATABASE": "postgres",
         }
 
+    def run_client(self, command, **options):
+        """Runs a client program to its end and captures what it prints."""
+        environment = self.client_environment()
+        return subprocess.run(
+            command, env=environment, stdout=subprocess.PIPE, text=True, **options
+        )
+
     def log(self):
         return self.log_path.read_text(errors="replace")
 

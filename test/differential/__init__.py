@@ -1,0 +1,1 @@
+"""Compares the answers of gpujoin.mode = force with those of stock PostgreSQL."""

@@ -1,0 +1,62 @@
+"""Proves from EXPLAIN ANALYZE that a query's joins ran on the device."""
+
+import json
+
+from harness.session import SqlError
+
+from .compare import outcome
+
+STOCK_JOINS = ("Hash Join", "Merge Join", "Nested Loop")
+
+
+def explain(session, query):
+    """Runs the query under EXPLAIN ANALYZE and undoes its writes; returns the outcome."""
+    session.execute("BEGIN")
+    explained = outcome(session, f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {query}")
+    if session.is_connected:
+        session.execute("ROLLBACK")
+    return explained
+
+
+def miss_reason(explained):
+    """Says why the explained query does not count as offloaded, or returns None."""
+    if isinstance(explained, SqlError):
+        return f"EXPLAIN ANALYZE failed with {explained}"
+    nodes = list(_nodes(json.loads(explained.rows[0][0])[0]["Plan"]))
+    if fallbacks := [node["Fallback"] for node in nodes if "Fallback" in node]:
+        return f"fallback: {fallbacks[0]}"
+    executed = {node["Node Type"] for node in nodes if node.get("Actual Loops")}
+    if joins := [join for join in STOCK_JOINS if join in executed]:
+        return f"stock {', '.join(joins)}"
+    if not any(node.get("Custom Plan Provider") == "GpuJoin" for node in nodes):
+        return "no GpuJoin node"
+    return None
+
+
+def _nodes(plan):
+    yield plan
+    for child in plan.get("Plans", []):
+        yield from _nodes(child)
+
+
+class Share:
+    """The offloaded share of a set of queries."""
+
+    def __init__(self, name):
+        self.name = name
+        self.total = 0
+        self.misses = []  # (query's name, reason)
+
+    def add(self, query_name, explained):
+        self.total += 1
+        if reason := miss_reason(explained):
+            self.misses.append((query_name, reason))
+
+    def report(self, tally, minimum_percent):
+        offloaded = self.total - len(self.misses)
+        percent = 100 * offloaded / max(self.total, 1)
+        line = f"offloaded {offloaded} of {self.total} {self.name} that return rows: {percent:.1f}%"
+        print(line)
+        if minimum_percent:
+            problem = f"below {minimum_percent}%" if percent < minimum_percent else None
+            tally.record(f"offloaded share of {self.name}", problem)

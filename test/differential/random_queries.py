@@ -1,0 +1,91 @@
+"""Generates whole queries, each with one right answer whatever the plan."""
+
+from .random_expressions import COMPARISONS, Expressions
+from .random_joins import Joins
+
+MAX_PROJECTED_ROWS = 20_000
+
+# Which of several equal values stands for a group, a minimum or a tie depends on the order of the
+# rows. These give equal values one spelling.
+CANONICAL = {"numeric": "trim_scale({})", "float": "({} + 0)", "char": "({})::text"}
+
+
+def random_query(rng, tables):
+    """Returns a query and the tables that it reads."""
+    joins = Joins(rng, tables)
+    relation = joins.tree(rng.choice((1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 7)))
+    expressions = Expressions(rng, relation.columns)
+
+    conditions = [expressions.condition(2)] if rng.random() < 0.35 else []
+    while len(joins.used) == 1 or rng.random() < 0.2:
+        conditions.append(joins.semi_join(relation))
+    source = f"\nFROM {relation.sql}"
+    if conditions := [condition for condition in conditions if condition]:
+        source += "\nWHERE " + "\n  AND ".join(conditions)
+
+    projects = relation.rows <= MAX_PROJECTED_ROWS and rng.random() < 0.55
+    query = (_projection if projects else _aggregation)(rng, expressions, source)
+    return query, [table for table in tables if table in joins.used]
+
+
+def _value(rng, expressions, families=None):
+    """Returns an expression, and a format that gives its equal values one spelling."""
+    column = rng.choice(
+        [c for c in expressions.columns if not families or c.type.family in families]
+    )
+    canonical = CANONICAL.get(column.type.family, "{}")
+    if rng.random() < 0.4:
+        return expressions.of(column.type.family, 2), canonical
+    return column.sql, "{}" if column.type.equal_means_identical else canonical
+
+
+def _projection(rng, expressions, source):
+    values = [_value(rng, expressions) for _ in range(rng.randint(1, 5))]
+    if rng.random() < 0.8:
+        return f"SELECT {', '.join(value for value, _ in values)}{source}"
+    select_list = ", ".join(canonical.format(value) for value, canonical in values)
+    distinct = "DISTINCT " if rng.random() < 0.2 else ""
+    return f"SELECT {distinct}{select_list}{source}{_order_and_limit(rng, len(values))}"
+
+
+def _aggregation(rng, expressions, source):
+    groups = [_value(rng, expressions) for _ in range(rng.choice((0, 0, 1, 1, 1, 2, 3)))]
+    # An integer constant in GROUP BY would name an output column.
+    groups = [group for group in groups if not group[0].strip("(- )").isdigit()]
+    outputs = [canonical.format(value) for value, canonical in groups]
+    outputs += [_aggregate(rng, expressions) for _ in range(rng.randint(1, 4))]
+    query = f"SELECT {', '.join(outputs)}{source}"
+    if groups:
+        query += f"\nGROUP BY {', '.join(value for value, _ in groups)}"
+    if rng.random() < 0.15:
+        total = rng.choice(("count(*)", f"sum({expressions.of('int', 1)})"))
+        query += f"\nHAVING {total} {rng.choice(COMPARISONS[1:])} {rng.randint(1, 5)}"
+    if groups and rng.random() < 0.15:
+        query += _order_and_limit(rng, len(outputs))
+    return query
+
+
+def _aggregate(rng, expressions):
+    only = f" FILTER (WHERE {expressions.condition(1)})" if rng.random() < 0.2 else ""
+    function = rng.choice(("count(*)", "count", "sum", "sum", "avg", "min", "max"))
+    if function == "count(*)":
+        return function + only
+    if function == "count":
+        distinct = "DISTINCT " if rng.random() < 0.1 else ""
+        return f"count({distinct}{_value(rng, expressions)[0]}){only}"
+    numbers = ("int", "wide", "float", "numeric")
+    if function in ("min", "max"):
+        value, canonical = _value(rng, expressions, (*numbers, "date", "time", "text", "char"))
+        return canonical.format(f"{function}({value}){only}")
+    value, canonical = _value(rng, expressions, numbers)
+    if canonical == CANONICAL["float"]:
+        value = f"({value})::float8"  # A sum of float4 would run out of exact digits.
+    return f"{function}({value}){only}"
+
+
+def _order_and_limit(rng, width):
+    """Sorts by every column, so that only identical rows tie."""
+    directions = ("", "", " DESC", " NULLS FIRST", " DESC NULLS LAST")
+    keys = [f"{n}{rng.choice(directions)}" for n in rng.sample(range(1, width + 1), width)]
+    limit = rng.choice(("", " LIMIT 1", " LIMIT 10", " LIMIT 129", " LIMIT 20 OFFSET 5"))
+    return f"\nORDER BY {', '.join(keys)}{limit}"

@@ -1,0 +1,28 @@
+"""The command-line options that say what a test program runs against."""
+
+import os
+import sys
+
+from . import installation
+from .server import default_device
+
+
+def parse(parser):
+    """Adds the shared options, parses the command line, and puts them into effect."""
+    parser.add_argument(
+        "--device",
+        choices=("cpu", "cuda"),
+        default=default_device(),
+        help="the device that must run the joins (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--installed",
+        action="store_true",
+        help="use the PostgreSQL on PATH and the gpujoin installed in it; build nothing",
+    )
+    options = parser.parse_args()
+    os.environ["GPUJOIN_DEVICE"] = options.device
+    if options.installed:
+        installation.use_installed()
+    sys.stdout.reconfigure(line_buffering=True)
+    return options
