@@ -1,0 +1,264 @@
+/*
+ * The aggregate sink: adds each row to its group's totals, and turns the groups into columns.
+ */
+#ifndef GPUJOIN_AGGREGATE_H
+#define GPUJOIN_AGGREGATE_H
+
+#include "group.h"
+#include "verdict.h"
+
+/* Inputs past these bounds could overflow a total in one order of addition and not in another. */
+#define SUMMABLE_DECIMAL_BITS 110
+#define SUMMABLE_DOUBLE 1e100
+#define SUMMABLE_SINGLE 1e25
+
+INLINE int64_t
+ranked(int value_kind, Value value, bool *exact)
+{
+	if (value_kind == VALUE_FLOAT)
+		return float_rank(float_single_nan(value.low));
+	if (value_kind != VALUE_DECIMAL)
+		return value.low;
+	*exact &= value_decimal(value) == DECIMAL_NAN || decimal_fits(value_decimal(value), 62);
+	return decimal_saturate(value);
+}
+
+/* What one item adds to a total. Zero bits add nothing. */
+INLINE Value
+contribution(int kind, int value_kind, const Vector *input, int i, bool *exact)
+{
+	Value  value;
+	bool   is_nan;
+	double size;
+
+	if (kind == ACCUMULATE_ROWS)
+		return word_value(1);
+	if (kind == ACCUMULATE_NULLS || !vector_has_value(input, i))
+		return word_value(kind == ACCUMULATE_NULLS && !vector_has_value(input, i));
+
+	value = vector_value(input, value_kind, i);
+	is_nan = value_decimal(value) == DECIMAL_NAN;
+	switch (kind)
+	{
+		case ACCUMULATE_SUM_WIDE:
+			if (value_kind == VALUE_WORD)
+				return decimal_value(value.low);
+			if (decimal_fits(value_decimal(value), SUMMABLE_DECIMAL_BITS))
+				return value;
+			*exact &= is_nan;
+			return word_value(0);
+		case ACCUMULATE_SUM_DOUBLE:
+		case ACCUMULATE_SUM_SINGLE:
+			size = bits_float(value.low & INT64_MAX);
+			*exact &= float_is_infinite(size) ||
+					  !(size > (kind == ACCUMULATE_SUM_DOUBLE ? SUMMABLE_DOUBLE : SUMMABLE_SINGLE));
+			return value;
+		case ACCUMULATE_MIN:
+			return word_value(ranked(value_kind, value, exact) ^ INT64_MAX);
+		case ACCUMULATE_MAX:
+			return word_value(ranked(value_kind, value, exact) ^ INT64_MIN);
+		case ACCUMULATE_MARK:
+			if (value_kind == VALUE_FLOAT)
+				return word_value(value.low != INT64_MIN);
+			return word_value(is_nan ? MARK_NAN : input->state[i] >> STATE_SCALE_SHIFT);
+		default:
+			return value;
+	}
+}
+
+INLINE Value
+combined(int kind, Value a, Value b)
+{
+	double sum = bits_float(a.low) + bits_float(b.low);
+
+	switch (kind)
+	{
+		case ACCUMULATE_SUM_WIDE:
+			return decimal_value(value_decimal(a) + value_decimal(b));
+		case ACCUMULATE_SUM_DOUBLE:
+			return word_value(float_bits(sum));
+		case ACCUMULATE_SUM_SINGLE:
+			return word_value(float_bits((float) sum));
+		case ACCUMULATE_MIN:
+		case ACCUMULATE_MAX:
+		case ACCUMULATE_MARK:
+			return (uint64_t) a.low > (uint64_t) b.low ? a : b;
+		default:
+			return word_value((int64_t) ((uint64_t) a.low + (uint64_t) b.low));
+	}
+}
+
+/* Returns the direction in which the word wrapped, or 0. */
+INLINE int
+add_to_word(uint64_t *total, int64_t amount, bool exclusive)
+{
+	int64_t before = (int64_t) (exclusive ? *total : atomic_add64(total, (uint64_t) amount));
+	int64_t after;
+	bool	fits = word_add(before, amount, &after);
+
+	if (exclusive)
+		*total = (uint64_t) after;
+	return fits ? 0 : amount < 0 ? -1 : 1;
+}
+
+/* Both words of a wide total are signed, so the high one is touched only by a rare carry. */
+INLINE void
+add_to_total(int kind, uint64_t *total, uint64_t *high_total, Value part, bool exclusive,
+			 bool *exact)
+{
+	uint64_t seen;
+
+	if (part.low == 0 && part.high == 0)
+		return;
+	if (kind == ACCUMULATE_SUM_WIDE)
+	{
+		int64_t high = part.high + (part.low < 0) + add_to_word(total, part.low, exclusive);
+
+		if (high != 0)
+			*exact &= add_to_word(high_total, high, exclusive) == 0;
+	}
+	else if (exclusive)
+		*total = (uint64_t) combined(kind, word_value((int64_t) *total), part).low;
+	else if (kind == ACCUMULATE_SUM_DOUBLE)
+		atomic_add_double(total, bits_float(part.low));
+	else if (kind == ACCUMULATE_SUM_SINGLE)
+		do
+			seen = READ_FRESH(uint64_t, total);
+		while (atomic_swap64_if(total, seen,
+								(uint64_t) combined(kind, word_value((int64_t) seen), part).low) !=
+			   seen);
+	else if (kind == ACCUMULATE_MIN || kind == ACCUMULATE_MAX || kind == ACCUMULATE_MARK)
+	{
+		if (READ_CACHED(uint64_t, total) < (uint64_t) part.low)
+			atomic_max64(total, (uint64_t) part.low);
+	}
+	else
+		atomic_add64(total, (uint64_t) part.low);
+}
+
+/* The sets of totals lie replica by replica, followed by one set for each later group. */
+INLINE uint64_t
+totals_index(const GroupTable *table, uint32_t group, uint32_t replica)
+{
+	uint32_t copy = group < table->replicated_groups ? replica : table->replicas - 1;
+
+	return (uint64_t) copy * table->replicated_groups + group;
+}
+
+INLINE void
+accumulate(int kind, const GroupTable *table, Accumulator accumulator, const Warp *warp,
+		   const uint32_t *groups, bool *exact)
+{
+	const Vector *input = warp->registers + accumulator.input;
+	uint32_t	  replica = (warp->index * LANES + LANE) & (table->replicas - 1);
+	uint64_t	 *totals = table->totals + accumulator.word;
+	uint32_t	  stride = table->total_words;
+	Value		  part = word_value(0);
+
+	if (table->key_count > 0)
+	{
+		GroupTable layout = *table;
+
+		FOR_ITEMS(i, warp->count)
+			if (warp->live[i])
+			{
+				uint64_t *total = totals + totals_index(&layout, groups[i], replica) * stride;
+
+				add_to_total(kind, total, total + 1,
+							 contribution(kind, accumulator.value_kind, input, i, exact),
+							 OWNS_REPLICA && groups[i] < layout.replicated_groups, exact);
+			}
+		return;
+	}
+
+	FOR_ITEMS(i, warp->count)
+		if (warp->live[i])
+			part = combined(kind, part, contribution(kind, accumulator.value_kind, input, i, exact));
+	for (int distance = 1; distance < LANES; distance *= 2)
+	{
+		Value other = {(int64_t) warp_read_lane((uint64_t) part.low, LANE ^ distance), 0};
+
+		if (kind == ACCUMULATE_SUM_WIDE)
+			other.high = (int64_t) warp_read_lane((uint64_t) part.high, LANE ^ distance);
+		part = combined(kind, part, other);
+	}
+	totals += totals_index(table, 0, warp->index & (table->replicas - 1)) * stride;
+	if (LANE == 0)
+		add_to_total(kind, totals, totals + 1, part, OWNS_REPLICA, exact);
+}
+
+/* Finding a group may be repeated, and a row is counted only once it has one. */
+OUTLINE void
+stage_aggregate(Warp *warp, int index)
+{
+	const GroupTable   *table = &warp->pipeline->groups;
+	ITEM_ARRAY uint32_t groups[ITEMS];
+	bool				exact = true;
+
+	stage_evaluate(warp, index);
+	if (table->key_count > 0)
+	{
+		FLAG_ARRAY uint8_t waiting[ITEMS];
+
+		groups_find(table, warp, groups);
+		FOR_ITEMS(i, warp->count)
+			waiting[i] = groups[i] == NO_ROW;
+		if (tile_count(waiting, warp->count) > 0)
+			rows_wait(warp, index, waiting);
+	}
+	for (int each = 0; each < table->accumulator_count; each++)
+	{
+		Accumulator one = table->accumulators[each];
+
+		switch (one.kind)
+		{
+			SPECIALISED(ACCUMULATE_ROWS, accumulate(known, table, one, warp, groups, &exact))
+			SPECIALISED(ACCUMULATE_NULLS, accumulate(known, table, one, warp, groups, &exact))
+			SPECIALISED(ACCUMULATE_SUM, accumulate(known, table, one, warp, groups, &exact))
+			SPECIALISED(ACCUMULATE_SUM_WIDE, accumulate(known, table, one, warp, groups, &exact))
+			default:
+				accumulate(one.kind, table, one, warp, groups, &exact);
+		}
+	}
+	if (!exact)
+		WRITE_SHARED(uint64_t, &table->status->inexact, 1);
+}
+
+/* Items are the groups, and then the further replicas of those that have them. */
+INLINE void
+group_finish(const GroupFinish *finish, uint64_t item)
+{
+	const GroupTable *table = &finish->table;
+	const KdsColumn	 *sums = finish->columns + table->output_count;
+	uint32_t		  replicated = LESSER(finish->groups, table->replicated_groups);
+	bool			  is_first = item < finish->groups;
+	uint32_t		  group = (uint32_t) (is_first ? item : (item - finish->groups) % replicated);
+	uint32_t		  replica = is_first ? 0 : (uint32_t) (1 + (item - finish->groups) / replicated);
+	const uint64_t	 *totals = table->totals + totals_index(table, group, replica) * table->total_words;
+	const uint64_t	 *record = group_record(table, group);
+	bool			  exact = true;
+	int				  word = 1;
+
+	for (int field = 0; is_first && field < table->output_count;
+		 word += record_field_words(table->outputs[field++]))
+		kds_put(&finish->columns[field], group,
+				record_field(record, word, table->outputs[field].from.kind),
+				(record_read(record, 0) >> field) & 1);
+
+	for (int each = 0; each < table->accumulator_count; each++)
+	{
+		Accumulator one = table->accumulators[each];
+		bool		is_wide = one.kind == ACCUMULATE_SUM_WIDE;
+		Value		part = word_value((int64_t) totals[one.word]);
+
+		if (is_wide)
+			part.high = (int64_t) (totals[one.word + 1] - (part.low < 0));
+		add_to_total(one.kind, (uint64_t *) sums[one.word].values + group,
+					 (uint64_t *) sums[one.word + is_wide].values + group, part, group >= replicated,
+					 &exact);
+	}
+	if (!exact)
+		WRITE_SHARED(uint64_t, &table->status->inexact, 1);
+}
+
+#endif

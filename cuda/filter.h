@@ -1,0 +1,55 @@
+/*
+ * The stages that only remove rows.
+ */
+#ifndef GPUJOIN_FILTER_H
+#define GPUJOIN_FILTER_H
+
+#include "verdict.h"
+
+/* Keeps rows whose column lies in [low, high] and, for a key filter, in the table's bitmap. */
+INLINE void
+stage_filter_column(Warp *warp, const Stage *stage)
+{
+	const KdsColumn	  *column = column_find(warp, stage->column);
+	const uint32_t	  *bitmap = stage->table.bitmap;
+	uint64_t		   low = stage->low;
+	uint64_t		   span = (uint64_t) stage->high - low;
+	ITEM_ARRAY int64_t words[ITEMS];
+	FLAG_ARRAY uint8_t present[ITEMS];
+
+	column_read_words(warp, stage->column.relation, column, column->base, words);
+	column_read_present(warp, stage->column.relation, column, present);
+	if (stage->kind == STAGE_RANGE)
+	{
+		FOR_ITEMS_APART(i, warp->count)
+			warp->live[i] = present[i] & ((uint64_t) words[i] - low <= span);
+	}
+	else
+	{
+		FOR_ITEMS_APART(i, warp->count)
+		{
+			uint64_t offset = (uint64_t) words[i] - low;
+			bool	 inside = present[i] & (offset <= span);
+			uint32_t bit = inside ? (uint32_t) offset : 0;
+
+			warp->live[i] = inside & (READ_ONLY(bitmap + (int32_t) (bit / 32)) >> (bit % 32));
+		}
+	}
+}
+
+OUTLINE void
+stage_filter(Warp *warp, int index)
+{
+	const Stage *stage = &warp->pipeline->stages[index];
+
+	if (stage->memo != NULL && column_find(warp, stage->column)->entries != NULL)
+	{
+		stage_filter_by_entry(warp, index);
+		return;
+	}
+	stage_evaluate(warp, index);
+	FOR_ITEMS_APART(i, warp->count)
+		warp->live[i] &= vector_is_true(warp->registers, i);
+}
+
+#endif

@@ -1,0 +1,217 @@
+/*
+ * Finds or creates the group of each row.
+ *
+ * The creator of a group locks an empty slot, writes the record, and publishes the group's number
+ * there. It waits for nothing meanwhile, so whoever waits on a locked slot is soon released.
+ *
+ * Slots, records and copied strings start as zeros and are written once. A cached read that is not
+ * zero is therefore final, and only a zero has to be read again from coherent memory. Records are
+ * stored disguised, so that the common keys do not look unwritten.
+ */
+#ifndef GPUJOIN_GROUP_H
+#define GPUJOIN_GROUP_H
+
+#include "store.h"
+#include "table.h"
+
+#define GROUP_LOCKED UINT64_MAX
+#define RECORD_DISGUISE 0xa5c3e187b4d2f096
+
+INLINE uint64_t
+read_written_once(const uint64_t *address)
+{
+	uint64_t word = READ_CACHED(uint64_t, address);
+
+	return word != 0 ? word : READ_FRESH(uint64_t, address);
+}
+
+INLINE uint64_t
+record_read(const uint64_t *record, int word)
+{
+	return read_written_once(record + word) ^ RECORD_DISGUISE;
+}
+
+INLINE int
+record_field_words(Output output)
+{
+	return output.from.kind == VALUE_DECIMAL ? 2 : 1;
+}
+
+INLINE Value
+record_field(const uint64_t *record, int word, int kind)
+{
+	Value value = {(int64_t) record_read(record, word),
+				   kind == VALUE_DECIMAL ? (int64_t) record_read(record, word + 1) : 0};
+
+	return value;
+}
+
+INLINE uint64_t *
+group_record(const GroupTable *table, uint32_t group)
+{
+	return table->records + (size_t) group * table->record_words;
+}
+
+INLINE bool
+record_bytes_equal(const Bytes *recorded, const Bytes *bytes)
+{
+	uint32_t words = bytes_words(bytes->size);
+
+	for (uint32_t word = 0; word < words; word++)
+		if (read_written_once((const uint64_t *) recorded + word) != ((const uint64_t *) bytes)[word])
+			return false;
+	return true;
+}
+
+/* The outputs of a group table are the first registers, keys first. */
+INLINE bool
+group_matches(const GroupTable *table, uint32_t group, const Vector *keys, int i)
+{
+	const uint64_t *record = group_record(table, group);
+	uint64_t		nulls = record_read(record, 0);
+	int				word = 1;
+
+	for (int key = 0; key < table->key_count; word += record_field_words(table->outputs[key++]))
+	{
+		int	  kind = table->outputs[key].from.kind;
+		bool  is_null = !vector_has_value(keys + key, i);
+		Value value = vector_value(keys + key, kind, i);
+		Value recorded = record_field(record, word, kind);
+
+		if (is_null != ((nulls >> key) & 1))
+			return false;
+		if (is_null || (value.low == recorded.low && value.high == recorded.high))
+			continue;
+		if (kind == VALUE_BYTES ? !record_bytes_equal(value_bytes(recorded), value_bytes(value))
+								: !value_equal(kind, recorded, value))
+			return false;
+	}
+	return true;
+}
+
+/* Returns NO_ROW if the table or its heap is full. */
+OUTLINE uint32_t
+group_create(const GroupTable *table, const Vector *fields, int i)
+{
+	uint64_t  size = 0;
+	uint64_t  offset = 0;
+	uint64_t  nulls = 0;
+	uint64_t  group;
+	uint64_t *record;
+	int		  word = 1;
+
+	for (int field = 0; field < table->output_count; field++)
+		if (table->outputs[field].copied && vector_has_value(fields + field, i))
+			size += bytes_footprint(fields + field, i);
+	if (size > 0 && (offset = atomic_add64(table->heap.used, size)) + size > table->heap.capacity)
+		return NO_ROW;
+	group = atomic_add64(&table->status->groups, 1);
+	if (group >= table->capacity)
+		return NO_ROW;
+
+	record = group_record(table, (uint32_t) group);
+	for (int field = 0; field < table->output_count; field++)
+	{
+		Output output = table->outputs[field];
+		Value  value = vector_value(fields + field, output.from.kind, i);
+
+		if (!vector_has_value(fields + field, i))
+			nulls |= (uint64_t) 1 << field;
+		else if (output.copied)
+		{
+			bytes_copy(table->heap.start + offset, value_bytes(value));
+			value.low = (int64_t) (uintptr_t) (table->heap.start + offset);
+			offset += bytes_footprint(fields + field, i);
+		}
+		record[word++] = (uint64_t) value.low ^ RECORD_DISGUISE;
+		if (output.from.kind == VALUE_DECIMAL)
+			record[word++] = (uint64_t) value.high ^ RECORD_DISGUISE;
+	}
+	record[0] = nulls ^ RECORD_DISGUISE;
+	return (uint32_t) group;
+}
+
+INLINE uint64_t
+group_hash(uint64_t hash, int kind, Value value, bool is_null)
+{
+	return is_null ? hash_mix(hash, RECORD_DISGUISE) : value_hash(hash, kind, value);
+}
+
+INLINE uint32_t
+group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *fields, int i)
+{
+	uint64_t at = hash;
+	uint32_t group = NO_ROW;
+	bool	 done = false;
+
+	/* One exit, so that a creator publishes before it can wait for its warp's other lanes. */
+	while (!done)
+	{
+		uint64_t *slot = table->slots + (at & (table->slot_count - 1));
+		uint64_t  owner = READ_CACHED(uint64_t, slot);
+
+		if (owner == 0 || owner == GROUP_LOCKED)
+			owner = READ_FRESH(uint64_t, slot);
+		if (owner == 0 && (owner = atomic_swap64_if(slot, 0, GROUP_LOCKED)) == 0)
+		{
+			group = group_create(table, fields, i);
+			PUBLISH(uint64_t, slot, group == NO_ROW ? 0 : SLOT_TAG(hash) | (group + 1));
+			done = true;
+		}
+		else if (owner != GROUP_LOCKED)
+		{
+			group = (uint32_t) owner - 1;
+			done = SLOT_TAG(owner) == SLOT_TAG(hash) && group_matches(table, group, fields, i);
+			at++;
+		}
+	}
+	return group;
+}
+
+/* Gives each live item its group, or NO_ROW if there is no room for a new one. */
+OUTLINE void
+groups_find(const GroupTable *table, const Warp *warp, uint32_t *groups)
+{
+	const Vector	   *keys = warp->registers;
+	ITEM_ARRAY uint64_t hashes[ITEMS];
+
+	FOR_ITEMS(i, warp->count)
+		hashes[i] = HASH_SEED;
+	for (int key = 0; key < table->key_count; key++)
+	{
+		int kind = table->outputs[key].from.kind;
+
+		FOR_ITEMS(i, warp->count)
+			if (warp->live[i])
+				hashes[i] = group_hash(hashes[i], kind, vector_value(keys + key, kind, i),
+									   !vector_has_value(keys + key, i));
+	}
+	FOR_ITEMS_ROLLED(i, warp->count)
+	{
+		groups[i] = warp->live[i] ? group_find_or_create(table, hashes[i], keys, i) : 0;
+		warp_sync();
+	}
+}
+
+/* Enters an existing group into the empty slots of an enlarged table. */
+INLINE void
+group_rehash(const GroupTable *table, uint32_t group)
+{
+	const uint64_t *record = group_record(table, group);
+	uint64_t		nulls = record_read(record, 0);
+	uint64_t		hash = HASH_SEED;
+	int				word = 1;
+
+	for (int key = 0; key < table->key_count; word += record_field_words(table->outputs[key++]))
+	{
+		int kind = table->outputs[key].from.kind;
+
+		hash = group_hash(hash, kind, record_field(record, word, kind), (nulls >> key) & 1);
+	}
+	for (uint64_t at = hash;; at++)
+		if (atomic_swap64_if(table->slots + (at & (table->slot_count - 1)), 0,
+							 SLOT_TAG(hash) | (group + 1)) == 0)
+			return;
+}
+
+#endif

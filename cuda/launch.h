@@ -1,0 +1,266 @@
+/*
+ * The arguments of the kernels. The service fills them in; every address is one on the device.
+ */
+#ifndef GPUJOIN_LAUNCH_H
+#define GPUJOIN_LAUNCH_H
+
+#include "kds.h"
+#include "program.h"
+
+/* Up to four stages for each depth, and the scan's filters and the sink. */
+#define MAX_SCAN_FILTERS 30
+#define MAX_STAGES (4 * MAX_DEPTHS + MAX_SCAN_FILTERS + 2)
+
+/* A row in flight is a set of slots: a row number for each relation, and these. */
+enum
+{
+	SLOT_CURSOR = MAX_DEPTHS + 1, /* the next candidate */
+	SLOT_END,					  /* one past the last candidate */
+	SLOT_MATCHED,				  /* whether any candidate has matched */
+	SLOT_TICKET,				  /* the question asked about the row, or NO_ROW */
+	SLOT_COUNT
+};
+
+#define SLOT_BIT(slot) ((uint64_t) 1 << (slot))
+
+/* A bump allocator for copied strings. `used` may pass the capacity: that is what was wanted. */
+typedef struct Heap
+{
+	char	 *start;
+	uint64_t  capacity;
+	uint64_t *used;
+} Heap;
+
+typedef struct StoreStatus
+{
+	uint64_t rows;		/* reserved; may pass the capacity */
+	uint64_t heap_used; /* likewise */
+	uint64_t key_low;	/* bounds on the first column, as ACCUMULATE_MIN and _MAX hold them */
+	uint64_t key_high;
+} StoreStatus;
+
+/* A destination for rows: a result buffer, a batch of questions, or an inner side. */
+typedef struct Store
+{
+	const Output	*outputs;
+	const KdsColumn *columns;
+	uint8_t			*has_nulls; /* for each column */
+	StoreStatus		*status;
+	Heap			 heap;
+	uint32_t		 capacity;
+	uint16_t		 column_count;
+	bool			 bounds_key;
+} Store;
+
+typedef enum TableKind
+{
+	TABLE_LOOP,	  /* no keys: every row is a candidate */
+	TABLE_DIRECT, /* one integer key in a dense range */
+	TABLE_HASH	  /* linear probing */
+} TableKind;
+
+/*
+ * Finds, for a key, the first row that was inserted with it. If keys repeat, that row has the
+ * offset and count of all of them in `list`. The keys are the relation's first columns.
+ */
+typedef struct JoinTable
+{
+	const KdsColumn *columns;
+	uint64_t		*slots;	  /* hash: the hash's high half, and the row plus one; 0 is empty */
+	uint32_t		*index;	  /* direct: the row plus one */
+	uint32_t		*bitmap;  /* direct: the keys that are present */
+	uint32_t		*repeats; /* for each first row, how many more share its key */
+	uint32_t		*offsets;
+	uint32_t		*list;
+	uint8_t			*matched; /* right and full joins */
+	int64_t			 low;	  /* direct: the least key */
+	uint64_t		 size;	  /* slots, a power of two, or keys in the range */
+	uint32_t		 rows;
+	uint8_t			 kind;
+	uint8_t			 key_count;
+	uint8_t			 key_kinds[MAX_JOIN_KEYS];
+} JoinTable;
+
+typedef struct BuildStatus
+{
+	uint32_t has_repeats;
+	uint32_t listed;
+} BuildStatus;
+
+typedef struct TableBuild
+{
+	JoinTable	 table;
+	uint32_t	*first_rows; /* for each row, the first with its key, or NO_ROW */
+	uint32_t	*ranks;		 /* and its place among those rows */
+	BuildStatus *status;
+} TableBuild;
+
+typedef struct GroupStatus
+{
+	uint64_t groups; /* reserved; may pass the capacity */
+	uint64_t heap_used;
+	uint64_t inexact; /* an input or a total did not fit its accumulator */
+} GroupStatus;
+
+/*
+ * Groups are numbered in order of arrival. A record holds a group's null flags, its keys and the
+ * columns that depend on them. The first groups have several copies of their accumulators, which
+ * spreads the traffic when groups are few or one is hot.
+ */
+typedef struct GroupTable
+{
+	uint64_t		  *slots;
+	uint64_t		  *records;
+	uint64_t		  *totals;
+	const Output	  *outputs;
+	const Accumulator *accumulators;
+	GroupStatus		  *status;
+	Heap			   heap;
+	uint32_t		   slot_count; /* a power of two, above the capacity */
+	uint32_t		   capacity;
+	uint32_t		   replicated_groups;
+	uint32_t		   replicas; /* a power of two */
+	uint16_t		   key_count;
+	uint16_t		   output_count;
+	uint16_t		   record_words;
+	uint16_t		   accumulator_count;
+	uint16_t		   total_words;
+} GroupTable;
+
+/* Turns groups into columns: the outputs, then a zeroed column for each word of the totals. */
+typedef struct GroupFinish
+{
+	GroupTable		 table;
+	const KdsColumn *columns;
+	uint32_t		 groups;
+} GroupFinish;
+
+typedef enum StageKind
+{
+	STAGE_RANGE,	  /* a column lies between two words */
+	STAGE_KEY_FILTER, /* a column is among the keys of a later depth */
+	STAGE_FILTER,	  /* any condition */
+	STAGE_LOOKUP,	  /* keys to candidates */
+	STAGE_MATCH,	  /* candidates to verdicts */
+	STAGE_STORE,
+	STAGE_AGGREGATE
+} StageKind;
+
+/* Tickets count a stage's questions, modulo this. */
+#define TICKET_MASK 0x7fffffff
+
+/* How a stage asks the backend for values that it cannot decide. */
+typedef struct Inquiry
+{
+	Store			 questions;
+	const KdsColumn *answers; /* one for each result, and one that says the evaluation raised */
+	uint32_t		 first_answer;
+	uint32_t		 answer_count;
+} Inquiry;
+
+typedef struct Stage
+{
+	uint8_t	  kind;
+	uint8_t	  join;
+	uint8_t	  relation;
+	uint8_t	  result_count; /* the program leaves its results in the first registers */
+	bool	  may_ask;
+	bool	  decides; /* a lookup that needs no match stage */
+	ColumnId column;
+	uint32_t  op_count;
+	uint32_t  queue;   /* where its queue starts in a warp's context, in words */
+	uint64_t  carried; /* the slots that its queue holds */
+	int64_t	  low;
+	int64_t	  high;
+	const Op *ops;
+	uint32_t *memo; /* a filter's verdicts on the dictionary entries of `column` */
+	JoinTable table;
+	Inquiry	  inquiry;
+} Stage;
+
+typedef struct RelationView
+{
+	const KdsColumn *columns;
+	bool			 nullable; /* its row number may be NO_ROW */
+} RelationView;
+
+/* Rows of one source chunk. A warp claims a morsel of them at a time. */
+typedef struct SourceRange
+{
+	uint32_t chunk;
+	uint32_t first_row;
+	uint32_t end_row;
+	uint32_t first_morsel;
+} SourceRange;
+
+typedef struct PipelineStatus
+{
+	uint64_t claimed_morsels;
+	uint64_t suspended_warps;
+	uint64_t rows_out[MAX_STAGES];
+} PipelineStatus;
+
+/* What a warp keeps between launches. Its queues follow. */
+typedef struct WarpContext
+{
+	uint32_t chunk;		   /* of every row in the queues */
+	uint32_t morsel_chunk; /* of the rows claimed and not yet read */
+	uint32_t next_row;
+	uint32_t end_row;
+	uint32_t exhausted; /* no morsel is left to claim */
+	uint16_t fill[MAX_STAGES];
+} WarpContext;
+
+#define CONTEXT_HEAD_WORDS (ROUND_UP(sizeof(WarpContext), 128) / sizeof(uint32_t))
+/* A queue holds under a tile when a stage adds up to a tile to it. */
+#define QUEUE_TILES 2
+
+typedef struct Pipeline
+{
+	const Stage		  *stages;
+	const char		  *constants;
+	const SourceRange *ranges;
+	const uint32_t	  *memo_offsets; /* for each chunk */
+	uint32_t		  *contexts;
+	PipelineStatus	  *status;
+	uint32_t		   stage_count;
+	uint32_t		   source_column_count;
+	uint32_t		   range_count;
+	uint32_t		   morsel_count;
+	uint32_t		   morsel_rows;
+	uint32_t		   warp_count;
+	uint32_t		   context_words;
+	uint32_t		   slice_microseconds;
+	bool			   resumes;
+	/* If not the source, the ranges name this relation's rows, and the unmatched ones enter. */
+	uint8_t			   entry_relation;
+	uint8_t			   entry_stage;
+	const uint8_t	  *entry_matched;
+	RelationView   relations[MAX_DEPTHS + 1]; /* the source has columns for each chunk */
+	Store			   store;
+	GroupTable		   groups;
+} Pipeline;
+
+/* Kernels that do the same to each of a range of items. */
+typedef enum ItemKernel
+{
+	KERNEL_TABLE_INSERT, /* TableBuild, for each row */
+	KERNEL_TABLE_RESERVE,
+	KERNEL_TABLE_LIST,
+	KERNEL_GROUP_REHASH, /* GroupFinish, for each group */
+	KERNEL_GROUP_FINISH	 /* GroupFinish, for each set of totals */
+} ItemKernel;
+
+typedef struct ItemLaunch
+{
+	ItemKernel kernel;
+	uint64_t   first;
+	uint64_t   end;
+	union
+	{
+		TableBuild	build;
+		GroupFinish finish;
+	};
+} ItemLaunch;
+
+#endif

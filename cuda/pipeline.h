@@ -1,0 +1,261 @@
+/*
+ * The warp-context pipeline.
+ *
+ * Each warp takes a tile from the source or from a queue, and carries it through the stages for as
+ * long as most of its rows survive. When few are left it compacts them onto the next stage's queue.
+ * The deepest queue that is ready always goes first, so no queue outgrows two tiles.
+ *
+ * All rows that a warp has in flight come from one chunk: it drains its queues before it moves to
+ * another. Columns then have one width and base for the whole tile, and a row number is 32 bits.
+ */
+#ifndef GPUJOIN_PIPELINE_H
+#define GPUJOIN_PIPELINE_H
+
+#include "aggregate.h"
+#include "depth.h"
+#include "filter.h"
+
+/* A tile with fewer live rows than this is compacted. */
+#define DENSE_ROWS (TILE * 5 / 8)
+#define TILES_BETWEEN_CLOCK_READS 16
+#define NO_STAGE (-1)
+
+INLINE void
+warp_enter_chunk(Warp *warp, uint32_t chunk)
+{
+	const Pipeline *pipeline = warp->pipeline;
+
+	warp->context.chunk = chunk;
+	warp->source =
+		pipeline->relations[SOURCE_RELATION].columns + (size_t) chunk * pipeline->source_column_count;
+}
+
+INLINE void
+warp_take_morsel(Warp *warp, uint64_t morsel)
+{
+	const Pipeline	  *pipeline = warp->pipeline;
+	const SourceRange *range = pipeline->ranges;
+	WarpContext		  *context = &warp->context;
+
+	context->exhausted = morsel >= pipeline->morsel_count;
+	if (context->exhausted)
+		return;
+	for (uint32_t span = pipeline->range_count; span > 1; span -= span / 2)
+		range += range[span / 2].first_morsel <= morsel ? span / 2 : 0;
+	context->morsel_chunk = range->chunk;
+	context->next_row =
+		range->first_row + ((uint32_t) morsel - range->first_morsel) * pipeline->morsel_rows;
+	context->end_row =
+		context->next_row + LESSER(pipeline->morsel_rows, range->end_row - context->next_row);
+}
+
+/* Unmatched inner rows enter with every earlier relation null. */
+OUTLINE void
+warp_read_unmatched(Warp *warp)
+{
+	const Pipeline *pipeline = warp->pipeline;
+
+	FOR_ITEMS(i, warp->count)
+	{
+		uint32_t row = warp->slots[SOURCE_RELATION][i];
+
+		warp->live[i] = warp->live[i] && pipeline->entry_matched[row] == 0;
+		warp->slots[pipeline->entry_relation][i] = row;
+		for (int relation = 0; relation < pipeline->entry_relation; relation++)
+			warp->slots[relation][i] = NO_ROW;
+	}
+	warp->first_row = NO_ROW;
+	warp->rows_out[pipeline->entry_stage - 1] += tile_count(warp->live, warp->count);
+}
+
+INLINE void
+warp_read_source(Warp *warp)
+{
+	uint32_t first = warp->context.next_row;
+	int		 count = (int) LESSER(warp->context.end_row - first, TILE);
+
+	FOR_ITEMS_APART(i, count)
+	{
+		warp->live[i] = ITEM_INDEX(i) < count;
+		warp->slots[SOURCE_RELATION][i] = first + ITEM_INDEX(i);
+	}
+	warp->count = count;
+	warp->first_row = first;
+	warp->has_tickets = false;
+	warp->context.next_row = first + count;
+	if (warp->pipeline->entry_relation != SOURCE_RELATION)
+		warp_read_unmatched(warp);
+}
+
+/* Puts a tile in the warp's hands and returns its stage, or NO_STAGE when all work is done. */
+INLINE int
+warp_next_tile(Warp *warp)
+{
+	const Pipeline *pipeline = warp->pipeline;
+	WarpContext	   *context = &warp->context;
+	int				stage_count = (int) pipeline->stage_count;
+	int				stage = stage_count;
+
+	if (warp->ready_queues > 0)
+		while (!fill_is_ready(context->fill[--stage]))
+			;
+	else
+	{
+		if (context->next_row == context->end_row && !context->exhausted)
+			warp_take_morsel(warp, pipeline->warp_count +
+									   warp_reserve(&pipeline->status->claimed_morsels, 1));
+		if (context->exhausted || context->morsel_chunk != context->chunk)
+		{
+			for (stage = 0; stage < stage_count && context->fill[stage] == 0; stage++)
+				;
+			if (stage == stage_count && context->exhausted)
+				return NO_STAGE;
+			if (stage == stage_count)
+				warp_enter_chunk(warp, context->morsel_chunk);
+		}
+	}
+	if (stage < stage_count)
+	{
+		queue_pop(warp, stage);
+		return stage;
+	}
+	warp_read_source(warp);
+	return pipeline->entry_stage;
+}
+
+INLINE void
+stage_run(Warp *warp, int index)
+{
+	const Stage *stage = &warp->pipeline->stages[index];
+
+	switch (stage->kind)
+	{
+		case STAGE_RANGE:
+		case STAGE_KEY_FILTER:
+			stage_filter_column(warp, stage);
+			break;
+		case STAGE_FILTER:
+			stage_filter(warp, index);
+			break;
+		case STAGE_LOOKUP:
+			stage_lookup(warp, index);
+			break;
+		case STAGE_MATCH:
+			stage_match(warp, index);
+			break;
+		case STAGE_STORE:
+			stage_evaluate(warp, index);
+			stage_store(warp, index);
+			break;
+		default:
+			stage_aggregate(warp, index);
+	}
+}
+
+INLINE void
+warp_carry_tile(Warp *warp, int stage)
+{
+	for (;;)
+	{
+		int survivors;
+
+		stage_run(warp, stage);
+		survivors = tile_count(warp->live, warp->count);
+		warp->rows_out[stage++] += survivors;
+		warp->has_tickets = false;
+		if (survivors == 0 || stage == (int) warp->pipeline->stage_count)
+			return;
+		if (survivors < DENSE_ROWS)
+		{
+			queue_push(warp, stage, warp->live);
+			return;
+		}
+	}
+}
+
+INLINE void
+context_copy(WarpContext *to, const WarpContext *from, uint32_t stage_count)
+{
+	memcpy(to, from, offsetof(WarpContext, fill));
+	for (uint32_t stage = 0; stage < stage_count; stage++)
+		to->fill[stage] = from->fill[stage];
+}
+
+INLINE void
+warp_start(Warp *warp, const Pipeline *pipeline, uint32_t index)
+{
+	warp->pipeline = pipeline;
+	warp->index = index;
+	warp->queues = pipeline->contexts + (size_t) index * pipeline->context_words;
+	warp->ready_queues = 0;
+	warp->must_suspend = false;
+	if (pipeline->resumes)
+		context_copy(&warp->context, (const WarpContext *) warp->queues, pipeline->stage_count);
+	else
+	{
+		memset(&warp->context, 0, offsetof(WarpContext, fill));
+		warp_take_morsel(warp, index);
+	}
+	warp_enter_chunk(warp, warp->context.chunk);
+	for (uint32_t stage = 0; stage < pipeline->stage_count; stage++)
+	{
+		if (!pipeline->resumes)
+			warp->context.fill[stage] = 0;
+		warp->ready_queues += fill_is_ready(warp->context.fill[stage]);
+		warp->rows_out[stage] = 0;
+	}
+}
+
+/* Runs one warp until its work is done, it needs the host, or its time slice ends. */
+INLINE void
+pipeline_run(Warp *warp, const Pipeline *pipeline, uint32_t index)
+{
+	uint64_t deadline = clock_microseconds() + pipeline->slice_microseconds;
+
+	warp_start(warp, pipeline, index);
+	for (uint32_t tiles = 1; !warp->must_suspend; tiles++)
+	{
+		int stage = warp_next_tile(warp);
+
+		if (stage == NO_STAGE)
+			break;
+		warp_carry_tile(warp, stage);
+		if (tiles % TILES_BETWEEN_CLOCK_READS == 0 && warp_any(clock_microseconds() > deadline))
+			warp->must_suspend = true;
+	}
+
+	warp_sync();
+	if (LANE == 0)
+	{
+		context_copy((WarpContext *) warp->queues, &warp->context, pipeline->stage_count);
+		if (warp->must_suspend)
+			atomic_add64(&pipeline->status->suspended_warps, 1);
+	}
+	FOR_LANES(stage, pipeline->stage_count)
+		if (warp->rows_out[stage] > 0)
+			atomic_add64(&pipeline->status->rows_out[stage], warp->rows_out[stage]);
+}
+
+INLINE void
+item_run(const ItemLaunch *launch, uint64_t item)
+{
+	switch (launch->kernel)
+	{
+		case KERNEL_TABLE_INSERT:
+			table_insert(&launch->build, (uint32_t) item);
+			break;
+		case KERNEL_TABLE_RESERVE:
+			table_reserve(&launch->build, (uint32_t) item);
+			break;
+		case KERNEL_TABLE_LIST:
+			table_list(&launch->build, (uint32_t) item);
+			break;
+		case KERNEL_GROUP_REHASH:
+			group_rehash(&launch->finish.table, (uint32_t) item);
+			break;
+		case KERNEL_GROUP_FINISH:
+			group_finish(&launch->finish, item);
+	}
+}
+
+#endif

@@ -1,0 +1,165 @@
+/*
+ * What the compiler hands to a device: flat programs over registers, and the parts of sinks.
+ * Nothing here holds an address.
+ */
+#ifndef GPUJOIN_PROGRAM_H
+#define GPUJOIN_PROGRAM_H
+
+#include "value.h"
+
+#define MAX_DEPTHS 32
+#define MAX_REGISTERS 40
+#define MAX_JOIN_KEYS 8
+
+/* Relation 0 is a pipeline's source, and relation d the inner side of depth d. */
+#define SOURCE_RELATION 0
+/* In place of a relation: the "column" is a register. */
+#define IN_REGISTER 255
+
+typedef struct ColumnId
+{
+	uint16_t column;
+	uint8_t	 relation;
+	uint8_t	 kind;
+} ColumnId;
+
+/*
+ * Each item of a register has a state. An undecided value is one that would raise an error, or that
+ * the device cannot compute; it spreads exactly where PostgreSQL would have evaluated it. The other
+ * bits hold a decimal's display scale.
+ */
+#define STATE_NULL 1
+#define STATE_UNDECIDED 2
+#define STATE_NO_VALUE (STATE_NULL | STATE_UNDECIDED)
+#define STATE_SCALE_SHIFT 2
+
+/* The outcomes that a comparison accepts. */
+#define ORDER_LESS 1
+#define ORDER_EQUAL 2
+#define ORDER_GREATER 4
+
+/* Each comment gives the meaning of an operation's flag and of its constant. */
+typedef enum Opcode
+{
+	OP_COLUMN,	 /* flag: the state of a value */
+	OP_CONSTANT, /* flag: its state; a string is an offset among the constants */
+
+	/* Integers. The constant is the least and the greatest valid result. */
+	OP_ADD,
+	OP_SUBTRACT,
+	OP_MULTIPLY,
+	OP_DIVIDE,
+	OP_MODULO,
+	OP_NEGATE,
+	OP_ABSOLUTE,
+	OP_NARROW,
+
+	/* Floats. Flag: the result has single precision. */
+	OP_FLOAT_ADD,
+	OP_FLOAT_SUBTRACT,
+	OP_FLOAT_MULTIPLY,
+	OP_FLOAT_DIVIDE,
+	OP_FLOAT_NEGATE,
+	OP_FLOAT_ABSOLUTE,
+	OP_FLOAT_NARROW,
+	OP_FLOAT_FROM_WORD,
+	OP_FLOAT_TO_WORD,
+
+	OP_DECIMAL_ADD,
+	OP_DECIMAL_SUBTRACT,
+	OP_DECIMAL_MULTIPLY,
+	OP_DECIMAL_NEGATE,
+	OP_DECIMAL_ABSOLUTE,
+	OP_DECIMAL_RESCALE, /* constant: the factor */
+	OP_DECIMAL_FROM_WORD,
+
+	OP_DATE_TO_TIMESTAMP,
+
+	OP_COMPARE, /* flag: the accepted outcomes */
+	OP_IN,		/* flag: the state when absent; constant: offset and count of SetMembers */
+	OP_LIKE,	/* flag: the text is UTF-8; constant: offset of the pattern */
+
+	OP_AND,
+	OP_OR,
+	OP_NOT,
+	OP_IS_NULL,
+	OP_IS_TRUE,
+	OP_COALESCE,
+	OP_SELECT /* a if c is true, else b */
+} Opcode;
+
+typedef struct Op
+{
+	uint8_t	  code;
+	uint8_t	  kind; /* of the operands */
+	uint8_t	  flag;
+	uint8_t	  result;
+	uint8_t	  a;
+	uint8_t	  b;
+	uint8_t	  c;
+	ColumnId column;
+	Value	  constant;
+} Op;
+
+/* A member of an IN list. Members are sorted by hash; a string is an offset among the constants. */
+typedef struct SetMember
+{
+	uint64_t hash;
+	Value	 value;
+} SetMember;
+
+typedef enum JoinKind
+{
+	JOIN_KIND_INNER,
+	JOIN_KIND_LEFT,
+	JOIN_KIND_RIGHT,
+	JOIN_KIND_FULL,
+	JOIN_KIND_SEMI,
+	JOIN_KIND_ANTI
+} JoinKind;
+
+INLINE bool
+join_keeps_unmatched_outer(int join)
+{
+	return join == JOIN_KIND_LEFT || join == JOIN_KIND_FULL || join == JOIN_KIND_ANTI;
+}
+
+INLINE bool
+join_keeps_unmatched_inner(int join)
+{
+	return join == JOIN_KIND_RIGHT || join == JOIN_KIND_FULL;
+}
+
+/* A value that a sink keeps. */
+typedef struct Output
+{
+	ColumnId from;
+	uint8_t	  width;
+	bool	  copied; /* a string that may not outlive the launch; set by the service */
+} Output;
+
+/* Every accumulator starts as zero bits. An SQL aggregate reads up to four of them. */
+typedef enum AccumulatorKind
+{
+	ACCUMULATE_ROWS,
+	ACCUMULATE_NULLS,
+	ACCUMULATE_SUM,		 /* wraps at 64 bits, as PostgreSQL's sum of integers does */
+	ACCUMULATE_SUM_WIDE, /* two signed words: low + high * 2^64 */
+	ACCUMULATE_SUM_DOUBLE,
+	ACCUMULATE_SUM_SINGLE,
+	ACCUMULATE_MIN, /* the complement of what ACCUMULATE_MAX would hold */
+	ACCUMULATE_MAX, /* the value's rank as a word, with the sign bit flipped */
+	ACCUMULATE_MARK /* decimals: the largest display scale, or MARK_NAN; floats: any but -0 */
+} AccumulatorKind;
+
+#define MARK_NAN 255
+
+typedef struct Accumulator
+{
+	uint8_t	 kind;
+	uint8_t	 value_kind;
+	uint8_t	 input; /* a register */
+	uint16_t word;	/* its first word among a group's */
+} Accumulator;
+
+#endif

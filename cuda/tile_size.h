@@ -1,0 +1,11 @@
+/*
+ * Rows in a tile. The service sizes the warps' queues by it.
+ */
+#ifndef GPUJOIN_TILE_SIZE_H
+#define GPUJOIN_TILE_SIZE_H
+
+#define GPU_TILE_ROWS 128
+/* Long enough to pay for a step of the interpreter, short enough to stay in the L1 cache. */
+#define CPU_TILE_ROWS 512
+
+#endif

@@ -1,0 +1,153 @@
+/*
+ * A running warp: the tile in its hands, its registers, and the queue before each stage.
+ */
+#ifndef GPUJOIN_WARP_H
+#define GPUJOIN_WARP_H
+
+#include "launch.h"
+#include "tile.h"
+
+#ifdef __CUDACC__
+#define ITEM_ARRAY __align__(16)
+#define FLAG_ARRAY __align__(ITEMS)
+#else
+#define ITEM_ARRAY __attribute__((aligned(64)))
+#define FLAG_ARRAY ITEM_ARRAY
+#endif
+
+/* A register: one value for each item. */
+typedef struct Vector
+{
+	ITEM_ARRAY int64_t low[ITEMS];
+	ITEM_ARRAY int64_t high[ITEMS];
+	FLAG_ARRAY uint8_t state[ITEMS];
+} Vector;
+
+/* In a queue's fill: it holds rows that were put back, so it runs without waiting to be full. */
+#define FILL_URGENT 0x8000
+#define FILL_ROWS(fill) ((fill) & (FILL_URGENT - 1))
+
+/* Arrays over ITEMS belong to the lane; everything else is the same in all lanes. */
+typedef struct Warp
+{
+	const Pipeline	*pipeline;
+	const KdsColumn *source; /* the columns of the current chunk */
+	uint32_t		*queues;
+	uint32_t		 index;
+	int				 ready_queues;
+	bool			 must_suspend;
+
+	int		 count;		  /* the tile's extent; items beyond it are not live */
+	uint32_t first_row;	  /* if the items are consecutive source rows, else NO_ROW */
+	bool	 has_tickets; /* whether SLOT_TICKET is meaningful */
+
+	FLAG_ARRAY uint8_t	live[ITEMS];
+	WarpContext			context;
+	ITEM_ARRAY uint32_t slots[SLOT_COUNT][ITEMS];
+	uint32_t			rows_out[MAX_STAGES];
+	Vector				scratch;
+	Vector				registers[MAX_REGISTERS];
+} Warp;
+
+INLINE Value
+vector_value(const Vector *vector, int kind, int i)
+{
+	Value value = {vector->low[i], kind == VALUE_DECIMAL ? vector->high[i] : 0};
+
+	return value;
+}
+
+INLINE void
+vector_set(Vector *vector, int kind, int i, Value value)
+{
+	vector->low[i] = value.low;
+	if (kind == VALUE_DECIMAL)
+		vector->high[i] = value.high;
+}
+
+INLINE bool
+vector_has_value(const Vector *vector, int i)
+{
+	return (vector->state[i] & STATE_NO_VALUE) == 0;
+}
+
+INLINE bool
+vector_is_true(const Vector *vector, int i)
+{
+	return vector_has_value(vector, i) & (vector->low[i] != 0);
+}
+
+INLINE bool
+fill_is_ready(uint32_t fill)
+{
+	return fill >= TILE;
+}
+
+INLINE void
+queue_set_fill(Warp *warp, int stage, uint32_t fill)
+{
+	warp->ready_queues += fill_is_ready(fill) - fill_is_ready(warp->context.fill[stage]);
+	warp->context.fill[stage] = (uint16_t) fill;
+}
+
+/* Compacts the flagged items of the tile onto the queue before a stage. */
+INLINE void
+queue_push(Warp *warp, int stage, const uint8_t *flags)
+{
+	const Stage *target = &warp->pipeline->stages[stage];
+	uint32_t	 fill = warp->context.fill[stage];
+	uint32_t	*queue = warp->queues + target->queue + FILL_ROWS(fill);
+	Selection	 selection;
+
+	tile_select(&selection, flags, warp->count);
+	if (selection.count == 0)
+		return;
+	for (uint64_t slots = target->carried; slots != 0; slots &= slots - 1)
+	{
+		int	 slot = lowest_bit(slots);
+		bool blank = slot == SLOT_TICKET && !warp->has_tickets;
+
+		FOR_SELECTED(i, rank, &selection)
+			queue[rank] = blank ? NO_ROW : warp->slots[slot][i];
+		queue += (size_t) QUEUE_TILES * TILE;
+	}
+	queue_set_fill(warp, stage, fill + selection.count);
+}
+
+/* Puts back rows that cannot go on until the host has acted; the warp stops after this tile. */
+OUTLINE void
+queue_defer(Warp *warp, int stage, const uint8_t *flags)
+{
+	queue_push(warp, stage, flags);
+	queue_set_fill(warp, stage, warp->context.fill[stage] | FILL_URGENT);
+	warp->must_suspend = true;
+}
+
+/* Takes the newest rows of a queue as the tile. */
+INLINE void
+queue_pop(Warp *warp, int stage)
+{
+	const Stage	   *target = &warp->pipeline->stages[stage];
+	int				rows = FILL_ROWS(warp->context.fill[stage]);
+	int				count = LESSER(rows, TILE);
+	const uint32_t *queue = warp->queues + target->queue + (rows - count);
+
+	warp_sync();
+	for (uint64_t slots = target->carried; slots != 0; slots &= slots - 1)
+	{
+		uint32_t *slot = warp->slots[lowest_bit(slots)];
+
+		FOR_ITEMS_APART(i, count)
+			slot[i] = ITEM_INDEX(i) < count ? queue[ITEM_INDEX(i)] : 0;
+		queue += (size_t) QUEUE_TILES * TILE;
+	}
+	warp_sync();
+	FOR_ITEMS(i, count)
+		warp->live[i] = ITEM_INDEX(i) < count;
+	warp->count = count;
+	warp->first_row = NO_ROW;
+	warp->has_tickets = target->may_ask;
+	queue_set_fill(warp, stage, rows - count);
+}
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * The differences between PostgreSQL 15, 16, 17 and 18.
+ */
+#ifndef GPUJOIN_COMPAT_H
+#define GPUJOIN_COMPAT_H
+
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
+#include "commands/explain.h"
+#include "executor/execPartition.h"
+#include "optimizer/pathnode.h"
+#include "storage/bufmgr.h"
+#include "utils/acl.h"
+#include "utils/pg_locale.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "gpujoin needs PostgreSQL 15 to 18"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#define relation_locator(relation) ((relation)->rd_locator)
+#define locator_tablespace(locator) ((locator).spcOid)
+#define locator_database(locator) ((locator).dbOid)
+#define locator_file_number(locator) ((locator).relNumber)
+#define relation_first_file_subid(relation) ((relation)->rd_firstRelfilelocatorSubid)
+#define query_group_clause(root) ((root)->processed_groupClause)
+#define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
+#else
+typedef RelFileNode RelFileLocator;
+#define relation_locator(relation) ((relation)->rd_node)
+#define locator_tablespace(locator) ((locator).spcNode)
+#define locator_database(locator) ((locator).dbNode)
+#define locator_file_number(locator) ((locator).relNode)
+#define relation_first_file_subid(relation) ((relation)->rd_firstRelfilenodeSubid)
+#define query_group_clause(root) ((root)->parse->groupClause)
+#define owns_relation(relation, role) pg_class_ownercheck(relation, role)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+/* Join hooks run whether or not the join has a pseudoconstant qual. */
+#define JOIN_HOOK_SEES_PSEUDOCONSTANTS true
+#define old_snapshots_expire() false
+#define check_snapshot_age(snapshot, relation, page) ((void) 0)
+#define named_wait_event(name) WaitEventExtensionNew(name)
+#else
+#define JOIN_HOOK_SEES_PSEUDOCONSTANTS false
+#define old_snapshots_expire() (old_snapshot_threshold >= 0)
+#define check_snapshot_age(snapshot, relation, page) TestForOldSnapshot(snapshot, relation, page)
+#define named_wait_event(name) PG_WAIT_EXTENSION
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define collation_is_bytewise(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false, NULL)
+#define path_may_win(rel, startup, total) add_path_precheck(rel, 0, startup, total, NIL, NULL)
+#else
+#define collation_is_bytewise(collation) lc_collate_is_c(collation)
+#define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false)
+#define path_may_win(rel, startup, total) add_path_precheck(rel, startup, total, NIL, NULL)
+#endif
+
+#endif

@@ -1,0 +1,212 @@
+#include "postgres.h"
+
+#include "compile/aggregates.h"
+
+#include "catalog/pg_type.h"
+#include "compile/decimal.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgrprotos.h"
+
+static Expr *
+only_if(Expr *condition, Expr *value)
+{
+	CaseExpr *choice = makeNode(CaseExpr);
+	CaseWhen *when = makeNode(CaseWhen);
+
+	when->expr = condition;
+	when->result = value;
+	choice->casetype = exprType((Node *) value);
+	choice->casecollid = exprCollation((Node *) value);
+	choice->args = list_make1(when);
+	choice->defresult = (Expr *) makeNullConst(choice->casetype, exprTypmod((Node *) value), choice->casecollid);
+	return (Expr *) choice;
+}
+
+/* The aggregate's input, NULL for the rows that its FILTER rejects. count(*) has none. */
+static Expr *
+aggregate_input(const Aggref *aggregate, Aggregation aggregation)
+{
+	Expr *input = aggregate->aggstar ? NULL : linitial_node(TargetEntry, aggregate->args)->expr;
+
+	if (aggregate->aggfilter == NULL)
+		return input;
+	if (aggregation == AGGREGATION_COUNT)
+	{
+		/* Only whether there is a value matters, so its type need not be computable. */
+		Expr	 *counted = (Expr *) makeBoolConst(true, false);
+		NullTest *test = makeNode(NullTest);
+
+		test->arg = input;
+		test->nulltesttype = IS_NOT_NULL;
+		input = input == NULL ? counted : only_if((Expr *) test, counted);
+	}
+	return only_if(aggregate->aggfilter, input);
+}
+
+/* Returns the register that holds an expression, compiling it if none does yet, or -1. */
+static int
+result_register(Program *program, Grouping *grouping, Expr *expression, bool reuse)
+{
+	int		  next = list_length(grouping->expressions);
+	ListCell *cell;
+
+	foreach (cell, grouping->expressions)
+		if (reuse && equal(lfirst(cell), expression))
+			return foreach_current_index(cell);
+	if (next == MAX_REGISTERS || !compile_value(program, expression, next, &grouping->shapes[next]))
+		return -1;
+	grouping->expressions = lappend(grouping->expressions, expression);
+	return next;
+}
+
+/* Returns the accumulator's first word. Aggregates share those that they have in common. */
+static int
+accumulator(Grouping *grouping, AccumulatorKind kind, int input)
+{
+	Accumulator *found = grouping->accumulators;
+
+	while (found < grouping->accumulators + grouping->accumulator_count &&
+		   (found->kind != kind || found->input != input))
+		found++;
+	if (found == grouping->accumulators + grouping->accumulator_count)
+	{
+		*found = (Accumulator){kind, encoding_kind(grouping->shapes[input].encoding), input,
+							   grouping->total_words};
+		grouping->accumulator_count++;
+		grouping->total_words += kind == ACCUMULATE_SUM_WIDE ? 2 : 1;
+	}
+	return found->word;
+}
+
+static AccumulatorKind
+value_accumulator(Aggregation aggregation, Form form)
+{
+	if (aggregation == AGGREGATION_MIN)
+		return ACCUMULATE_MIN;
+	if (aggregation == AGGREGATION_MAX)
+		return ACCUMULATE_MAX;
+	if (form == FORM_FLOAT4 && aggregation == AGGREGATION_SUM)
+		return ACCUMULATE_SUM_SINGLE;
+	if (form == FORM_FLOAT4 || form == FORM_FLOAT8)
+		return ACCUMULATE_SUM_DOUBLE;
+	return form == FORM_INT8 || form == FORM_DECIMAL ? ACCUMULATE_SUM_WIDE : ACCUMULATE_SUM;
+}
+
+static const char *
+compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping, AggregateParts *parts)
+{
+	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
+	bool		sums = aggregation == AGGREGATION_SUM || aggregation == AGGREGATION_AVG;
+	Expr	   *input;
+	int			source;
+
+	if (aggregation == AGGREGATION_NONE || aggregate->aggdistinct != NIL || aggregate->aggorder != NIL)
+		return "the device does not have one of its aggregates";
+	*parts = (AggregateParts){aggregation, .rows = accumulator(grouping, ACCUMULATE_ROWS, 0),
+							  .nulls = NO_WORD, .value = NO_WORD, .mark = NO_WORD};
+	if ((input = aggregate_input(aggregate, aggregation)) == NULL)
+		return NULL;
+	if ((source = result_register(program, grouping, input, true)) < 0)
+		return "the device cannot hold the argument of an aggregate";
+	if (grouping->total_words + 4 > MAX_TOTAL_WORDS)
+		return "it has too many aggregates";
+	parts->input = grouping->shapes[source];
+	parts->nulls = accumulator(grouping, ACCUMULATE_NULLS, source);
+	if (aggregation == AGGREGATION_COUNT)
+		return NULL;
+
+	/* Of equal values that print differently, PostgreSQL picks one by the order of the rows. */
+	if (!parts->input.encoding.computable || (!sums && parts->input.scale_varies))
+		return "the scale of an aggregate's argument is not fixed";
+	parts->value = accumulator(grouping, value_accumulator(aggregation, parts->input.encoding.form), source);
+	if (sums && encoding_kind(parts->input.encoding) != VALUE_WORD)
+		parts->mark = accumulator(grouping, ACCUMULATE_MARK, source);
+	return NULL;
+}
+
+const char *
+compile_grouping(Program *program, List *fields, List *aggregates, Grouping *grouping)
+{
+	const char *obstacle = NULL;
+	ListCell   *cell;
+
+	memset(grouping, 0, sizeof(Grouping));
+	foreach (cell, fields)
+	{
+		Node	*field = lfirst(cell);
+		int		 target = result_register(program, grouping, (Expr *) field, false);
+		Encoding declared = encoding_of_column(exprType(field), exprTypmod(field));
+
+		if (target < 0 || grouping->shapes[target].scale_varies ||
+			(grouping->shapes[target].encoding.form == FORM_PADDED && declared.form != FORM_PADDED))
+			return "the device cannot hold one of its grouping columns";
+		if (declared.form == FORM_PADDED)
+			grouping->shapes[target].encoding = declared;
+	}
+	grouping->aggregates = palloc(list_length(aggregates) * sizeof(AggregateParts));
+	foreach (cell, aggregates)
+		if (obstacle == NULL)
+			obstacle = compile_aggregate(program, lfirst(cell), grouping,
+										 &grouping->aggregates[foreach_current_index(cell)]);
+	/* Groups with no aggregate still need a column to be counted by. */
+	accumulator(grouping, ACCUMULATE_ROWS, 0);
+	return obstacle;
+}
+
+static Datum
+extreme_result(const AggregateParts *parts, int64 total)
+{
+	int64 rank = total ^ (parts->aggregation == AGGREGATION_MIN ? INT64_MAX : INT64_MIN);
+
+	switch (encoding_kind(parts->input.encoding))
+	{
+		case VALUE_FLOAT:
+			return decode_value(parts->input.encoding, word_value(float_rank(rank)));
+		case VALUE_DECIMAL:
+			return decimal_to_numeric(rank == INT64_MAX ? DECIMAL_NAN : rank, shape_scale(&parts->input));
+		default:
+			return (Datum) rank;
+	}
+}
+
+/* A sum's display scale is the largest among its inputs. */
+static Datum
+numeric_sum(const AggregateParts *parts, const int64 *totals)
+{
+	Form form = parts->input.encoding.form;
+	int	 scale = shape_scale(&parts->input);
+	Wide sum = totals[parts->value];
+
+	if (form == FORM_INT8 || form == FORM_DECIMAL)
+		sum += value_decimal((Value){0, totals[parts->value + 1]});
+	if (form == FORM_DECIMAL && totals[parts->mark] == MARK_NAN)
+		return decimal_to_numeric(DECIMAL_NAN, 0);
+	if (parts->input.scale_varies)
+		return decimal_to_numeric(sum / power_of_ten(scale - (int) totals[parts->mark]),
+								  (int) totals[parts->mark]);
+	return decimal_to_numeric(sum, scale);
+}
+
+Datum
+aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null)
+{
+	int64	 count = totals[parts->rows] - (parts->nulls != NO_WORD ? totals[parts->nulls] : 0);
+	Encoding input = parts->input.encoding;
+	bool	 averages = parts->aggregation == AGGREGATION_AVG;
+
+	*is_null = count == 0 && parts->aggregation != AGGREGATION_COUNT;
+	if (*is_null || parts->aggregation == AGGREGATION_COUNT)
+		return Int64GetDatum(count);
+	if (parts->aggregation != AGGREGATION_SUM && !averages)
+		return extreme_result(parts, totals[parts->value]);
+
+	if (encoding_kind(input) == VALUE_FLOAT && averages)
+		return Float8GetDatum(bits_float(totals[parts->value]) / (double) count);
+	/* PostgreSQL starts a sum from its first input, so negative zeros alone add up to one. */
+	if (encoding_kind(input) == VALUE_FLOAT)
+		return decode_value(input, word_value(totals[parts->mark] ? totals[parts->value] : INT64_MIN));
+	if (averages)
+		return DirectFunctionCall2(numeric_div, numeric_sum(parts, totals), decimal_to_numeric(count, 0));
+	return input.form < FORM_INT8 ? Int64GetDatum(totals[parts->value]) : numeric_sum(parts, totals);
+}

@@ -1,0 +1,41 @@
+/*
+ * Compiles grouping and aggregates for the device, and makes SQL values of its totals.
+ */
+#ifndef GPUJOIN_AGGREGATES_H
+#define GPUJOIN_AGGREGATES_H
+
+#include "compile/expression.h"
+#include "compile/functions.h"
+
+#define NO_WORD (-1)
+/* An aggregate has at most a sum of two words, a count of NULLs and a mark; all share the rows. */
+#define MAX_TOTAL_WORDS (4 * MAX_REGISTERS + 1)
+
+/* Where a group's totals hold the parts of one aggregate. */
+typedef struct AggregateParts
+{
+	Aggregation aggregation;
+	Shape		input;
+	int			rows;
+	int			nulls;
+	int			value;
+	int			mark;
+} AggregateParts;
+
+typedef struct Grouping
+{
+	List		   *expressions; /* one for each register: the fields, then the arguments */
+	Shape			shapes[MAX_REGISTERS];
+	Accumulator		accumulators[MAX_TOTAL_WORDS];
+	int				accumulator_count;
+	int				total_words;
+	AggregateParts *aggregates;
+} Grouping;
+
+/* `fields` are the keys and the values that depend on them. Returns NULL, or what is in the way. */
+extern const char *compile_grouping(Program *program, List *fields, List *aggregates,
+									Grouping *grouping);
+
+extern Datum aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null);
+
+#endif

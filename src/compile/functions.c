@@ -1,0 +1,143 @@
+#include "compat.h"
+
+#include "compile/functions.h"
+
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+/* clang-format off */
+#define EQUALITY(prefix, suffix, requirement) \
+	{prefix##EQ##suffix, OP_COMPARE, ORDER_EQUAL, requirement}, \
+	{prefix##NE##suffix, OP_COMPARE, ORDER_LESS | ORDER_GREATER, requirement}
+#define ORDERING(prefix, suffix, requirement) \
+	{prefix##LT##suffix, OP_COMPARE, ORDER_LESS, requirement}, \
+	{prefix##LE##suffix, OP_COMPARE, ORDER_LESS | ORDER_EQUAL, requirement}, \
+	{prefix##GT##suffix, OP_COMPARE, ORDER_GREATER, requirement}, \
+	{prefix##GE##suffix, OP_COMPARE, ORDER_GREATER | ORDER_EQUAL, requirement}
+#define COMPARISONS_WITH(prefix, suffix, requirement) \
+	EQUALITY(prefix, suffix, requirement), ORDERING(prefix, suffix, requirement)
+#define COMPARISONS(prefix) COMPARISONS_WITH(prefix, , REQUIRES_NOTHING)
+#define INTEGERS(prefix) \
+	COMPARISONS(prefix), {prefix##PL, OP_ADD}, {prefix##MI, OP_SUBTRACT}, \
+	{prefix##MUL, OP_MULTIPLY}, {prefix##DIV, OP_DIVIDE}
+#define INTEGER(prefix) \
+	INTEGERS(prefix), {prefix##MOD, OP_MODULO}, {prefix##UM, OP_NEGATE}, {prefix##ABS, OP_ABSOLUTE}
+#define FLOATS(prefix) \
+	COMPARISONS(prefix), {prefix##PL, OP_FLOAT_ADD}, {prefix##MI, OP_FLOAT_SUBTRACT}, \
+	{prefix##MUL, OP_FLOAT_MULTIPLY}, {prefix##DIV, OP_FLOAT_DIVIDE}
+#define FLOAT(prefix) \
+	FLOATS(prefix), {prefix##UM, OP_FLOAT_NEGATE}, {prefix##ABS, OP_FLOAT_ABSOLUTE}
+#define FROM_INTEGERS(prefix, code) \
+	{prefix##_INT2, code}, {prefix##_INT4, code}, {prefix##_INT8, code}
+#define TO_INTEGERS(source, code) \
+	{F_INT2_##source, code}, {F_INT4_##source, code}, {F_INT8_##source, code}
+
+static DeviceFunction functions[] = {
+	COMPARISONS(F_BOOL), {F_INT4_BOOL, OP_NONE},
+
+	INTEGER(F_INT2), INTEGER(F_INT4), INTEGER(F_INT8),
+	INTEGERS(F_INT24), INTEGERS(F_INT42), INTEGERS(F_INT28), INTEGERS(F_INT82),
+	INTEGERS(F_INT48), INTEGERS(F_INT84),
+	FROM_INTEGERS(F_ABS, OP_ABSOLUTE),
+	{F_MOD_INT2_INT2, OP_MODULO}, {F_MOD_INT4_INT4, OP_MODULO}, {F_MOD_INT8_INT8, OP_MODULO},
+	{F_INT4_INT2, OP_NONE}, {F_INT8_INT2, OP_NONE}, {F_INT8_INT4, OP_NONE},
+	{F_INT2_INT4, OP_NARROW}, {F_INT2_INT8, OP_NARROW}, {F_INT4_INT8, OP_NARROW},
+
+	FLOAT(F_FLOAT4), FLOAT(F_FLOAT8), FLOATS(F_FLOAT48), FLOATS(F_FLOAT84),
+	{F_ABS_FLOAT4, OP_FLOAT_ABSOLUTE}, {F_ABS_FLOAT8, OP_FLOAT_ABSOLUTE},
+	{F_FLOAT8_FLOAT4, OP_NONE}, {F_FLOAT4_FLOAT8, OP_FLOAT_NARROW},
+	FROM_INTEGERS(F_FLOAT4, OP_FLOAT_FROM_WORD), FROM_INTEGERS(F_FLOAT8, OP_FLOAT_FROM_WORD),
+	TO_INTEGERS(FLOAT4, OP_FLOAT_TO_WORD), TO_INTEGERS(FLOAT8, OP_FLOAT_TO_WORD),
+
+	COMPARISONS(F_NUMERIC_),
+	{F_NUMERIC_ADD, OP_DECIMAL_ADD}, {F_NUMERIC_SUB, OP_DECIMAL_SUBTRACT},
+	{F_NUMERIC_MUL, OP_DECIMAL_MULTIPLY}, {F_NUMERIC_UMINUS, OP_DECIMAL_NEGATE},
+	{F_NUMERIC_ABS, OP_DECIMAL_ABSOLUTE}, {F_ABS_NUMERIC, OP_DECIMAL_ABSOLUTE},
+	FROM_INTEGERS(F_NUMERIC, OP_DECIMAL_FROM_WORD),
+
+	COMPARISONS(F_DATE_), COMPARISONS(F_TIME_), COMPARISONS(F_TIMESTAMP_), COMPARISONS(F_TIMESTAMPTZ_),
+	COMPARISONS_WITH(F_DATE_, _TIMESTAMP, REQUIRES_TIMESTAMPS),
+	COMPARISONS_WITH(F_TIMESTAMP_, _DATE, REQUIRES_TIMESTAMPS),
+	{F_TIMESTAMP_DATE, OP_NONE, 0, REQUIRES_TIMESTAMPS},
+	{F_DATE_PLI, OP_ADD, 0, REQUIRES_FINITE_DATES},
+	{F_DATE_MII, OP_SUBTRACT, 0, REQUIRES_FINITE_DATES},
+	{F_DATE_MI, OP_SUBTRACT, 0, REQUIRES_FINITE_DATES},
+
+	EQUALITY(F_TEXT, , REQUIRES_COLLATION), ORDERING(F_TEXT_, , REQUIRES_COLLATION),
+	COMPARISONS_WITH(F_BPCHAR, , REQUIRES_COLLATION), {F_TEXT_BPCHAR, OP_NONE},
+	{F_TEXTLIKE, OP_LIKE, false, REQUIRES_COLLATION}, {F_TEXTNLIKE, OP_LIKE, true, REQUIRES_COLLATION},
+
+	COMPARISONS(F_BYTEA), COMPARISONS(F_UUID_), COMPARISONS(F_OID),
+	EQUALITY(F_ENUM_, , REQUIRES_NOTHING),
+};
+
+#define OF_NUMBERS(prefix) \
+	case prefix##_INT2: case prefix##_INT4: case prefix##_INT8: \
+	case prefix##_FLOAT4: case prefix##_FLOAT8: case prefix##_NUMERIC
+#define OF_ORDERED(prefix) \
+	OF_NUMBERS(prefix): case prefix##_DATE: case prefix##_TIME: \
+	case prefix##_TIMESTAMP: case prefix##_TIMESTAMPTZ: case prefix##_OID
+
+Aggregation
+device_aggregation(Oid function)
+{
+	switch (function)
+	{
+		case F_COUNT_: case F_COUNT_ANY:
+			return AGGREGATION_COUNT;
+		OF_NUMBERS(F_SUM):
+			return AGGREGATION_SUM;
+		OF_NUMBERS(F_AVG):
+			return AGGREGATION_AVG;
+		OF_ORDERED(F_MIN): case F_BOOL_AND: case F_EVERY:
+			return AGGREGATION_MIN;
+		OF_ORDERED(F_MAX): case F_BOOL_OR:
+			return AGGREGATION_MAX;
+		default:
+			return AGGREGATION_NONE;
+	}
+}
+/* clang-format on */
+
+static int
+compare_functions(const void *a, const void *b)
+{
+	return word_compare(((const DeviceFunction *) a)->function,
+						((const DeviceFunction *) b)->function);
+}
+
+static bool
+collation_suits(const DeviceFunction *entry, Oid collation)
+{
+	bool orders = entry->code == OP_COMPARE && entry->flag != ORDER_EQUAL &&
+				  entry->flag != (ORDER_LESS | ORDER_GREATER);
+
+	if (!OidIsValid(collation))
+		return false;
+	return orders ? collation_is_bytewise(collation) : get_collation_isdeterministic(collation);
+}
+
+const DeviceFunction *
+device_function(Oid function, Oid collation)
+{
+	static bool			  sorted = false;
+	DeviceFunction		  wanted = {.function = function};
+	const DeviceFunction *entry;
+
+	if (!sorted)
+		qsort(functions, lengthof(functions), sizeof(DeviceFunction), compare_functions);
+	sorted = true;
+	entry = bsearch(&wanted, functions, lengthof(functions), sizeof(DeviceFunction), compare_functions);
+	if (entry != NULL && entry->requirement == REQUIRES_COLLATION && !collation_suits(entry, collation))
+		return NULL;
+	return entry;
+}
+
+bool
+device_equality(Oid operator_id, Oid collation)
+{
+	const DeviceFunction *entry = device_function(get_opcode(operator_id), collation);
+
+	return entry != NULL && entry->code == OP_COMPARE && entry->flag == ORDER_EQUAL &&
+		   entry->requirement != REQUIRES_TIMESTAMPS;
+}

@@ -1,0 +1,118 @@
+#include "postgres.h"
+
+#include "compile/host_expression.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+ExprState *
+host_prepare(Host *host, Expr *expression)
+{
+	MemoryContext caller;
+	ExprState	 *state;
+	ListCell	 *cell;
+
+	foreach (cell, host->prepared)
+		if (equal(((ExprState *) lfirst(cell))->expr, expression))
+			return lfirst(cell);
+	caller = MemoryContextSwitchTo(host->node->state->es_query_cxt);
+	state = ExecInitExpr(copyObject(expression), host->node);
+	host->prepared = lappend(host->prepared, state);
+	MemoryContextSwitchTo(caller);
+	return state;
+}
+
+/* The built-in functions that run queries are volatile or not parallel safe. */
+static bool
+function_is_foreign(Oid function, void *unused)
+{
+	HeapTuple	 tuple;
+	Form_pg_proc entry;
+	bool		 foreign;
+
+	if (function >= FirstGenbkiObjectId)
+		return true;
+	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	entry = (Form_pg_proc) GETSTRUCT(tuple);
+	foreign = entry->prolang != INTERNALlanguageId || entry->proparallel != PROPARALLEL_SAFE;
+	ReleaseSysCache(tuple);
+	return foreign;
+}
+
+/* A built-in function can reach a user's code through the operators or checks of such a type. */
+static bool
+type_is_foreign(Node *node)
+{
+	Oid type = exprType(node);
+
+	if (type >= FirstGenbkiObjectId && (IsA(node, Var) || IsA(node, Const) || IsA(node, Param)))
+		type = getBaseType(type);
+	return type == RECORDOID || type == RECORDARRAYOID ||
+		   (type >= FirstGenbkiObjectId && !type_is_enum(type));
+}
+
+static bool
+runs_foreign_code(Node *node, void *context)
+{
+	const ExprContext *running = context;
+
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_SubPlan:
+		case T_AlternativeSubPlan:
+		case T_CoerceToDomain:
+		case T_XmlExpr:
+			return true;
+		case T_List:
+		case T_CaseWhen:
+			return expression_tree_walker(node, runs_foreign_code, context);
+		case T_Param:
+			if (running != NULL && ((Param *) node)->paramkind == PARAM_EXEC &&
+				running->ecxt_param_exec_vals[((Param *) node)->paramid].execPlan != NULL)
+				return true;
+			break;
+		default:
+			break;
+	}
+	return type_is_foreign(node) || check_functions_in_node(node, function_is_foreign, NULL) ||
+		   expression_tree_walker(node, runs_foreign_code, context);
+}
+
+bool
+host_can_catch(Node *expression, const ExprContext *context)
+{
+	return !runs_foreign_code(expression, (void *) context);
+}
+
+ErrorData *
+host_catch(void (*work)(void *argument), void *argument)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ErrorData *volatile error = NULL;
+
+	PG_TRY();
+	{
+		work(argument);
+	}
+	PG_CATCH();
+	{
+		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	return error;
+}

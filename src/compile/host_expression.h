@@ -1,0 +1,28 @@
+/*
+ * Expressions that PostgreSQL evaluates for a GpuJoin, possibly sooner than the chain would.
+ */
+#ifndef GPUJOIN_HOST_EXPRESSION_H
+#define GPUJOIN_HOST_EXPRESSION_H
+
+#include "nodes/execnodes.h"
+
+typedef struct Host
+{
+	PlanState	*node;
+	ExprContext *context;
+	List		*prepared; /* lasts for the query, since each SubPlan's state joins the node */
+} Host;
+
+extern ExprState *host_prepare(Host *host, Expr *expression);
+
+/*
+ * Whether a data exception from the expression can be caught without a subtransaction. That holds
+ * when only the server's own C functions run, on its own types: they take no lock and start no
+ * query. With a context, a parameter whose subquery has yet to run rules it out.
+ */
+extern bool host_can_catch(Node *expression, const ExprContext *context);
+
+/* Calls `work`, and returns the data exception that it raised, or NULL. Other errors pass. */
+extern ErrorData *host_catch(void (*work)(void *argument), void *argument);
+
+#endif

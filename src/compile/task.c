@@ -1,0 +1,494 @@
+#include "postgres.h"
+
+#include "compile/task.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "utils/lsyscache.h"
+
+static TaskPipeline *compile_pipeline(Task *task, ChainNode *top);
+
+/* Returns the place of a number in a list, adding it at the end if need be. */
+static int
+place_in(List **numbers, int number)
+{
+	ListCell *cell;
+
+	foreach (cell, *numbers)
+		if (lfirst_int(cell) == number)
+			return foreach_current_index(cell);
+	*numbers = lappend_int(*numbers, number);
+	return list_length(*numbers) - 1;
+}
+
+static bool
+holds_leaf(const ChainNode *node, const ChainNode *leaf)
+{
+	return node != NULL &&
+		   (node == leaf || holds_leaf(node->outer, leaf) || holds_leaf(node->inner, leaf));
+}
+
+/* Finds a column in a pipeline. Asking is what makes the source read it or an inner side keep it. */
+static ColumnId
+locate_column(TaskPipeline *pipeline, int number)
+{
+	const ChainColumn *column = chain_column(pipeline->task->chain, number);
+	ColumnId		   id = {.kind = encoding_kind(column->encoding)};
+	ListCell		  *cell;
+
+	foreach (cell, pipeline->inners)
+	{
+		TaskPipeline *inner = lfirst(cell);
+
+		if (!holds_leaf(inner->top, column->leaf))
+			continue;
+		id.relation = foreach_current_index(cell) + 1;
+		id.column = inner->spec.key_count + place_in(&inner->stored, number);
+		return id;
+	}
+	id.column = place_in(&pipeline->source_columns, number);
+	return id;
+}
+
+static ColumnId
+find_column(void *pipeline, const Var *column)
+{
+	return locate_column(pipeline, column->varattno);
+}
+
+static bool
+collect_columns(Node *node, void *numbers)
+{
+	if (node != NULL && IsA(node, Var))
+		place_in(numbers, ((Var *) node)->varattno);
+	return expression_tree_walker(node, collect_columns, numbers);
+}
+
+/* Room is left at the front for `skipped` other outputs. */
+static Output *
+column_outputs(TaskPipeline *pipeline, List *numbers, int skipped)
+{
+	Output	 *outputs = palloc0((skipped + list_length(numbers)) * sizeof(Output));
+	ListCell *cell;
+
+	foreach (cell, numbers)
+		outputs[skipped + foreach_current_index(cell)] = (Output){
+			.from = locate_column(pipeline, lfirst_int(cell)),
+			.width = encoding_width(chain_column(pipeline->task->chain, lfirst_int(cell))->encoding)};
+	return outputs;
+}
+
+static Output
+register_output(int source, const Shape *shape)
+{
+	return (Output){.from = {source, IN_REGISTER, encoding_kind(shape->encoding)},
+					.width = encoding_width(shape->encoding)};
+}
+
+static TaskStep *
+new_step(TaskPipeline *pipeline, StageKind kind, ChainNode *node)
+{
+	TaskStep *step = palloc0(sizeof(TaskStep));
+
+	step->spec.kind = kind;
+	step->node = node;
+	step->program = (Program){.host = pipeline->task->host,
+							  .find_column = find_column,
+							  .scope = pipeline,
+							  .constants = pipeline->task->constants};
+	return step;
+}
+
+/* Adds a step whose program is complete, and computes `expressions`. */
+static void
+add_step(TaskPipeline *pipeline, TaskStep *step, List *expressions, const Shape *shapes)
+{
+	step->expressions = expressions;
+	step->shapes = shapes;
+	step->spec.result_count = list_length(expressions);
+	step->spec.may_ask = step->program.may_ask;
+	if (step->spec.may_ask)
+	{
+		collect_columns((Node *) expressions, &step->questions);
+		step->question_outputs = column_outputs(pipeline, step->questions, 0);
+	}
+	pipeline->steps = lappend(pipeline->steps, step);
+}
+
+/* For the host, a list of quals is a conjunction that stops at a NULL. */
+static void
+add_condition(TaskPipeline *pipeline, TaskStep *step, List *quals)
+{
+	static const Shape verdict = {.encoding = {FORM_BOOL, true, 0}};
+	List			  *tests = NIL;
+	ListCell		  *cell;
+
+	foreach (cell, quals)
+	{
+		BooleanTest *test = makeNode(BooleanTest);
+
+		test->arg = lfirst(cell);
+		test->booltesttype = IS_TRUE;
+		tests = lappend(tests, test);
+	}
+	add_step(pipeline, step, quals == NIL ? NIL : list_make1(make_ands_explicit(tests)), &verdict);
+}
+
+static TaskStep *
+compile_condition(TaskPipeline *pipeline, StageKind kind, ChainNode *node, List *quals)
+{
+	TaskStep *step = new_step(pipeline, kind, node);
+
+	if (quals != NIL)
+		compile_quals(&step->program, quals);
+	return step;
+}
+
+/* Recognises a program that compares a column with a constant, and gives the words that pass. */
+static bool
+read_range(const Program *program, StepSpec *range)
+{
+	const Op *ops = program->ops;
+	bool	  flipped = ops[0].code == OP_CONSTANT;
+	int		  outcomes;
+	Value	  bound;
+
+	if (program->op_count != 3 || ops[flipped].code != OP_COLUMN || ops[!flipped].code != OP_CONSTANT ||
+		(ops[!flipped].flag & STATE_NO_VALUE) != 0 || ops[2].code != OP_COMPARE ||
+		(ops[2].kind != VALUE_WORD && ops[2].kind != VALUE_DECIMAL))
+		return false;
+	bound = ops[!flipped].constant;
+	outcomes = ops[2].flag;
+	if (outcomes == (ORDER_LESS | ORDER_GREATER) || bound.low == INT64_MIN || bound.low == INT64_MAX ||
+		(ops[2].kind == VALUE_DECIMAL && !decimal_is_narrow(bound)))
+		return false;
+	*range = (StepSpec){.kind = STAGE_RANGE, .column = ops[flipped].column};
+	range->low = outcomes & (flipped ? ORDER_GREATER : ORDER_LESS) ? INT64_MIN
+																   : bound.low + !(outcomes & ORDER_EQUAL);
+	range->high = outcomes & (flipped ? ORDER_LESS : ORDER_GREATER) ? INT64_MAX
+																	: bound.low - !(outcomes & ORDER_EQUAL);
+	return true;
+}
+
+/* Narrows an earlier range of the same column, unless a step between them can raise an error. */
+static bool
+merge_range(TaskPipeline *pipeline, const StepSpec *range)
+{
+	for (int at = list_length(pipeline->steps) - 1; at >= 0; at--)
+	{
+		StepSpec *earlier = &((TaskStep *) list_nth(pipeline->steps, at))->spec;
+
+		if (earlier->may_ask)
+			break;
+		if (earlier->kind != STAGE_RANGE || earlier->column.column != range->column.column ||
+			earlier->low > range->high || earlier->high < range->low)
+			continue;
+		earlier->low = Max(earlier->low, range->low);
+		earlier->high = Min(earlier->high, range->high);
+		return true;
+	}
+	return false;
+}
+
+/* The one string column that an expression reads, or 0. */
+static int
+only_string_column(const Chain *chain, Node *expression)
+{
+	List *columns = NIL;
+
+	collect_columns(expression, &columns);
+	if (list_length(columns) != 1 ||
+		encoding_kind(chain_column(chain, linitial_int(columns))->encoding) != VALUE_BYTES)
+		return 0;
+	return linitial_int(columns);
+}
+
+/* Each qual is a step, in the planner's order, which puts row security before anything that leaks. */
+static void
+compile_scan_filters(TaskPipeline *pipeline)
+{
+	const Chain *chain = pipeline->task->chain;
+	List		*quals = pipeline->source->filters;
+
+	for (int next = 0; next < list_length(quals);)
+	{
+		bool	  is_last = list_length(pipeline->steps) == MAX_SCAN_FILTERS - 1;
+		List	 *part = is_last ? list_copy_tail(quals, next) : list_make1(list_nth(quals, next));
+		TaskStep *step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
+		int		  string = step->program.uses_host ? only_string_column(chain, (Node *) part) : 0;
+
+		next += list_length(part);
+		if (read_range(&step->program, &step->spec))
+		{
+			step->program.op_count = 0;
+			if (!merge_range(pipeline, &step->spec))
+				add_step(pipeline, step, NIL, NULL);
+			continue;
+		}
+		if (string != 0)
+		{
+			/* One question about a dictionary entry can settle several quals. */
+			while (next < list_length(quals) && only_string_column(chain, list_nth(quals, next)) == string)
+				part = lappend(part, list_nth(quals, next++));
+			step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
+			step->spec.on_column = true;
+			step->spec.column = locate_column(pipeline, string);
+		}
+		add_condition(pipeline, step, part);
+	}
+}
+
+static Expr *
+hash_call(Oid function, const OpExpr *clause, Expr *key)
+{
+	return (Expr *) makeFuncExpr(function, INT4OID, list_make1(key), InvalidOid, clause->inputcollid,
+								 COERCE_EXPLICIT_CALL);
+}
+
+/* Compiles both sides of a key, so that equal values have equal forms. */
+static bool
+compile_key(TaskStep **steps, Expr **sides, int key, Shape **shapes)
+{
+	Program before[2] = {steps[0]->program, steps[1]->program};
+	int		scale;
+
+	if (!compile_operand(&steps[0]->program, sides[0], key, &shapes[0][key]) ||
+		!compile_operand(&steps[1]->program, sides[1], key, &shapes[1][key]))
+	{
+		for (int side = 0; side < 2; side++)
+			steps[side]->program.op_count = before[side].op_count;
+		return false;
+	}
+	scale = Max(shape_scale(&shapes[0][key]), shape_scale(&shapes[1][key]));
+	for (int side = 0; side < 2; side++)
+		emit_rescale(&steps[side]->program, key, &shapes[side][key], scale);
+	return true;
+}
+
+/*
+ * A key that only PostgreSQL can compare is replaced by its type's own hash, and its clause is
+ * checked again. Returns the clauses to check.
+ */
+static List *
+compile_keys(TaskPipeline *pipeline, TaskStep *lookup, TaskPipeline *inner, ChainNode *join)
+{
+	TaskStep *steps[2] = {lookup, new_step(inner, STAGE_STORE, NULL)};
+	Shape	 *shapes[2] = {palloc(MAX_JOIN_KEYS * sizeof(Shape)), inner->key_shapes};
+	List	 *keys = NIL;
+	List	 *rechecked = NIL;
+	ListCell *cell;
+
+	foreach (cell, join->hash_clauses)
+	{
+		OpExpr *clause = lfirst_node(OpExpr, cell);
+		Expr   *sides[2] = {linitial(clause->args), lsecond(clause->args)};
+		int		key = list_length(keys);
+		Oid		hashes[2];
+
+		if (key == MAX_JOIN_KEYS || !device_equality(clause->opno, clause->inputcollid) ||
+			!compile_key(steps, sides, key, shapes))
+		{
+			rechecked = lappend(rechecked, clause);
+			if (key == MAX_JOIN_KEYS || !get_op_hash_functions(clause->opno, &hashes[0], &hashes[1]))
+				continue;
+			for (int side = 0; side < 2; side++)
+				sides[side] = hash_call(hashes[side], clause, sides[side]);
+			compile_key(steps, sides, key, shapes);
+		}
+		keys = lappend(keys, sides[0]);
+		inner->keys = lappend(inner->keys, sides[1]);
+	}
+	inner->spec.sink = SINK_INNER_SIDE;
+	inner->spec.key_count = list_length(keys);
+	add_step(inner, steps[1], inner->keys, shapes[1]);
+
+	lookup->is_key = true;
+	lookup->spec.on_column = lookup->program.op_count == 1 && lookup->program.ops->code == OP_COLUMN;
+	if (lookup->spec.on_column)
+		lookup->spec.column = lookup->program.ops->column;
+	add_step(pipeline, lookup, keys, shapes[0]);
+	return rechecked;
+}
+
+static void
+compile_depth(TaskPipeline *pipeline, ChainNode *join)
+{
+	TaskPipeline *inner = compile_pipeline(pipeline->task, join->inner);
+	TaskStep	 *lookup = new_step(pipeline, STAGE_LOOKUP, join);
+	TaskStep	 *match;
+	List		 *conditions;
+
+	pipeline->depths = lappend(pipeline->depths, join);
+	pipeline->inners = lappend(pipeline->inners, inner);
+	conditions = list_concat(compile_keys(pipeline, lookup, inner, join), join->conditions);
+	match = compile_condition(pipeline, STAGE_MATCH, join, conditions);
+	lookup->spec.join = match->spec.join = join->join;
+	lookup->spec.relation = match->spec.relation = list_length(pipeline->depths);
+	lookup->spec.inner = inner->index;
+	add_condition(pipeline, match, conditions);
+	if (join->filters != NIL)
+		add_condition(pipeline, compile_condition(pipeline, STAGE_FILTER, join, join->filters), join->filters);
+}
+
+static void
+compile_spine(TaskPipeline *pipeline, ChainNode *node)
+{
+	if (node->outer == NULL)
+	{
+		pipeline->source = node;
+		compile_scan_filters(pipeline);
+		return;
+	}
+	compile_spine(pipeline, node->outer);
+	compile_depth(pipeline, node);
+}
+
+static void
+add_pipeline(Task *task, TaskPipeline *pipeline)
+{
+	pipeline->index = list_length(task->pipelines);
+	task->pipelines = lappend(task->pipelines, pipeline);
+}
+
+/* Compiles all but the sink. */
+static TaskPipeline *
+compile_pipeline(Task *task, ChainNode *top)
+{
+	TaskPipeline *pipeline = palloc0(sizeof(TaskPipeline));
+
+	pipeline->task = task;
+	pipeline->top = top;
+	pipeline->spec.expected_rows = top->state->plan->plan_rows;
+	compile_spine(pipeline, top);
+	add_pipeline(task, pipeline);
+	return pipeline;
+}
+
+static List *
+field_expressions(List *fields)
+{
+	List	 *expressions = NIL;
+	ListCell *cell;
+
+	foreach (cell, fields)
+		expressions = lappend(expressions, ((GroupField *) lfirst(cell))->expression);
+	return expressions;
+}
+
+/* The groups come back through a pipeline of their own, as fields and then words of totals. */
+static bool
+compile_groups(Task *task)
+{
+	const Chain	 *chain = task->chain;
+	TaskPipeline *main = task->main;
+	TaskPipeline *result = palloc0(sizeof(TaskPipeline));
+	TaskStep	 *sink = new_step(main, STAGE_AGGREGATE, NULL);
+	Grouping	 *grouping = task->grouping = palloc(sizeof(Grouping));
+	int			  fields = list_length(chain->fields);
+	int			  columns;
+
+	if (compile_grouping(&sink->program, field_expressions(chain->fields),
+						 field_expressions(chain->aggregates), grouping) != NULL)
+		return false;
+	add_step(main, sink, grouping->expressions, grouping->shapes);
+	columns = fields + grouping->total_words;
+	main->spec.sink = SINK_GROUPS;
+	main->spec.key_count = chain->key_count;
+	main->spec.total_words = grouping->total_words;
+	main->spec.expected_rows = (double) chain->aggregation->numGroups;
+	main->spec.outputs.count = fields;
+	main->outputs = palloc(fields * sizeof(Output));
+
+	result->task = task;
+	result->spec.source_column_count = result->spec.outputs.count = columns;
+	result->outputs = palloc(columns * sizeof(Output));
+	for (int column = 0; column < columns; column++)
+	{
+		Output output = {.width = sizeof(int64)};
+
+		if (column < fields)
+			output = main->outputs[column] = register_output(column, &grouping->shapes[column]);
+		output.from = (ColumnId){column, SOURCE_RELATION, output.from.kind};
+		result->outputs[column] = output;
+	}
+	add_step(result, new_step(result, STAGE_STORE, NULL), NIL, NULL);
+	add_pipeline(task, result);
+	return true;
+}
+
+/* What a pipeline keeps is known once those that read it are complete. */
+static void
+finish_pipeline(TaskPipeline *pipeline)
+{
+	int keys = list_length(pipeline->keys);
+
+	if (pipeline->source == NULL)
+		return;
+	if (pipeline->spec.sink != SINK_GROUPS)
+	{
+		pipeline->outputs = column_outputs(pipeline, pipeline->stored, keys);
+		pipeline->spec.outputs.count = keys + list_length(pipeline->stored);
+		for (int key = 0; key < keys; key++)
+			pipeline->outputs[key] = register_output(key, &pipeline->key_shapes[key]);
+	}
+	if (pipeline->source_columns == NIL)
+		find_column(pipeline, chain_presence(pipeline->task->chain, pipeline->source));
+	pipeline->spec.source_column_count = list_length(pipeline->source_columns);
+}
+
+Task *
+task_compile(Chain *chain, Host *host)
+{
+	Task *task = palloc0(sizeof(Task));
+
+	task->chain = chain;
+	task->host = host;
+	task->constants = makeStringInfo();
+	task->main = compile_pipeline(task, chain->root);
+	if (chain->aggregation == NULL)
+	{
+		/* The host projects, so an error in the target list is raised only for a row that is read. */
+		collect_columns((Node *) chain->targets, &task->main->stored);
+		add_step(task->main, new_step(task->main, STAGE_STORE, NULL), NIL, NULL);
+	}
+	else if (!compile_groups(task))
+		return NULL;
+	for (int at = list_length(task->pipelines) - 1; at >= 0; at--)
+		finish_pipeline(list_nth(task->pipelines, at));
+	return task;
+}
+
+static bool
+same_layout(const TaskPipeline *a, const TaskPipeline *b)
+{
+	if (!equal(a->stored, b->stored) || !equal(a->keys, b->keys))
+		return false;
+	for (int key = 0; key < list_length(a->keys); key++)
+		if (shape_scale(&a->key_shapes[key]) != shape_scale(&b->key_shapes[key]))
+			return false;
+	return true;
+}
+
+void
+task_keep_inner_sides(Task *task, const Task *previous, const Bitmapset *changed)
+{
+	ListCell *cell;
+	ListCell *below;
+
+	foreach (cell, task->pipelines)
+	{
+		TaskPipeline	   *pipeline = lfirst(cell);
+		const TaskPipeline *before = list_nth(previous->pipelines, pipeline->index);
+		bool				kept = pipeline->spec.sink == SINK_INNER_SIDE && before->built &&
+					same_layout(pipeline, before) && !contain_subplans((Node *) pipeline->keys) &&
+					!bms_overlap(pipeline->top->top->plan->allParam, changed) &&
+					!bms_overlap(pull_paramids((Expr *) pipeline->keys), changed);
+
+		/* Its rows may point into the inner sides below it. */
+		foreach (below, pipeline->inners)
+			kept &= ((TaskPipeline *) lfirst(below))->spec.kept;
+		pipeline->spec.kept = pipeline->built = kept;
+	}
+}

@@ -1,0 +1,66 @@
+/*
+ * Compiles a chain into a task, with the values that its parameters have for one scan.
+ */
+#ifndef GPUJOIN_COMPILE_TASK_H
+#define GPUJOIN_COMPILE_TASK_H
+
+#include "compile/aggregates.h"
+#include "compile/chain.h"
+#include "protocol/task_spec.h"
+
+typedef struct TaskStep
+{
+	StepSpec	 spec;
+	int			 index; /* among all the task's */
+	Program		 program;
+	ChainNode	*node; /* the leaf or join that it belongs to */
+	List		*expressions; /* one for each result */
+	const Shape *shapes;
+	bool		 is_key;   /* its results are only compared, and with values that the device has */
+	List		*questions; /* the numbers of the columns that the expressions read */
+	Output		*question_outputs;
+} TaskStep;
+
+typedef struct TaskPipeline
+{
+	struct Task *task;
+	PipelineSpec spec;
+	int			 index;
+	ChainNode	*top;
+	ChainNode	*source; /* NULL if it reads the groups */
+	List		*source_columns;
+	List		*depths; /* joins, in order */
+	List		*inners; /* and the pipeline that builds each one's inner side */
+	List		*steps;
+	List		*stored; /* columns that the sink keeps, after its keys */
+	Output		*outputs;
+	Shape		 key_shapes[MAX_JOIN_KEYS];
+	List		*keys;
+	bool		 built;
+} TaskPipeline;
+
+typedef struct Task
+{
+	Chain		*chain;
+	Host		*host;
+	StringInfo	 constants;
+	List		*pipelines; /* each after those that it depends on */
+	List		*steps;
+	TaskPipeline *main; /* runs the top join */
+	Grouping	*grouping;
+} Task;
+
+/* Returns NULL if a parameter's value is one that the aggregation cannot work with. */
+extern Task *task_compile(Chain *chain, Host *host);
+/* Marks the inner sides that `previous` built and that the changed parameters do not touch. */
+extern void task_keep_inner_sides(Task *task, const Task *previous, const Bitmapset *changed);
+/* Returns a TaskSpec and its arrays. */
+extern StringInfo task_serialize(Task *task);
+
+static inline TaskPipeline *
+task_result_pipeline(const Task *task)
+{
+	return llast(task->pipelines);
+}
+
+#endif

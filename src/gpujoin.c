@@ -1,0 +1,36 @@
+/*
+ * Loads the extension into the server.
+ */
+#include "postgres.h"
+
+#include "exec/node.h"
+#include "feed/forget.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "plan/hooks.h"
+#include "settings.h"
+#include "shared_state.h"
+#include "supervisor.h"
+
+#ifdef PG_MODULE_MAGIC_EXT
+PG_MODULE_MAGIC_EXT(.name = "gpujoin", .version = "0.1.0");
+#else
+PG_MODULE_MAGIC;
+#endif
+
+extern PGDLLEXPORT void _PG_init(void);
+
+/* Loading at any other time succeeds and does nothing, which pg_upgrade relies on. */
+void
+_PG_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	settings_define();
+	shared_state_install();
+	node_register();
+	plan_hooks_install();
+	forget_hooks_install();
+	if (!IsBinaryUpgrade)
+		supervisor_register();
+}

@@ -1,0 +1,107 @@
+/*
+ * A compiled task, as the backend sends it to the service.
+ *
+ * A task is a list of pipelines. Each has a source, steps and a sink; an inner side is the sink of
+ * an earlier pipeline. Steps say what to compute. The service turns them into stages once it has
+ * seen the inner sides.
+ */
+#ifndef GPUJOIN_TASK_SPEC_H
+#define GPUJOIN_TASK_SPEC_H
+
+#include "launch.h"
+
+/* Part of one of the task's arrays. */
+typedef struct Span
+{
+	uint32_t first;
+	uint32_t count;
+} Span;
+
+/* A depth is a STAGE_LOOKUP step and a STAGE_MATCH step. The last step is the sink's. */
+typedef struct StepSpec
+{
+	uint8_t kind; /* a StageKind */
+	uint8_t join;
+	uint8_t relation;
+	uint8_t result_count;
+	bool	may_ask;
+	/* A lookup whose only key is `column`, or a filter that reads nothing but that string. */
+	bool	  on_column;
+	ColumnId column;
+	uint32_t  inner; /* the pipeline that builds a lookup's inner side */
+	Span	  ops;
+	Span	  questions; /* outputs: what the backend needs to evaluate the step */
+	int64_t	  low;
+	int64_t	  high;
+} StepSpec;
+
+typedef enum SinkKind
+{
+	SINK_RESULT,
+	SINK_INNER_SIDE,
+	SINK_GROUPS /* the next pipeline has the groups as its source */
+} SinkKind;
+
+typedef struct PipelineSpec
+{
+	uint8_t	 sink;
+	bool	 kept;		/* the previous scan's inner side still holds */
+	uint16_t key_count; /* the first outputs are the keys of the table or of the groups */
+	uint16_t total_words;
+	uint16_t source_column_count;
+	Span	 steps;
+	Span	 outputs;
+	Span	 accumulators;
+	double	 expected_rows; /* or groups; only sizes the first allocation */
+} PipelineSpec;
+
+typedef enum TaskArray
+{
+	ARRAY_PIPELINES,
+	ARRAY_STEPS,
+	ARRAY_OPS,
+	ARRAY_OUTPUTS,
+	ARRAY_ACCUMULATORS,
+	ARRAY_CONSTANTS,
+	TASK_ARRAYS
+} TaskArray;
+
+/* The arrays follow, in order, each aligned to KDS_ALIGNMENT. */
+typedef struct TaskSpec
+{
+	uint64_t work_mem;
+	uint64_t result_buffer;
+	uint64_t sizes[TASK_ARRAYS];
+} TaskSpec;
+
+static inline uint64_t
+task_array_offset(const TaskSpec *spec, int array)
+{
+	uint64_t offset = ROUND_UP(sizeof(TaskSpec), KDS_ALIGNMENT);
+
+	for (int earlier = 0; earlier < array; earlier++)
+		offset += ROUND_UP(spec->sizes[earlier], KDS_ALIGNMENT);
+	return offset;
+}
+
+/* What happened in one step. A depth is reported at its lookup. */
+typedef struct StepReport
+{
+	uint64_t rows_in;
+	uint64_t rows_out;
+	uint64_t inner_rows;
+	uint8_t	 table; /* a TableKind */
+	bool	 filtered_early;
+	bool	 bitmap_only;
+} StepReport;
+
+/* Followed by a StepReport for each step of the task. */
+typedef struct TaskReport
+{
+	uint64_t build_nanoseconds;
+	uint64_t kernel_nanoseconds;
+	uint64_t launches;
+	uint64_t peak_memory;
+} TaskReport;
+
+#endif

@@ -1,0 +1,97 @@
+#include "service/chunk.h"
+
+#include "service/support.h"
+
+bool
+chunk_is_whole(const ChunkHead *chunk, uint64_t size)
+{
+	if (size < sizeof(ChunkHead) || chunk->column_count > UINT16_MAX ||
+		size < chunk_head_size(chunk->column_count) || chunk->piece_size > size)
+		return false;
+	for (uint32_t column = 0; column < chunk->column_count; column++)
+		if (chunk_headers(chunk)[column].heap_size > size)
+			return false;
+	return chunk_columns_end(chunk) + chunk->piece_size == size;
+}
+
+bool
+chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns)
+{
+	const char *packed = (const char *) chunk + chunk_head_size(chunk->column_count);
+	uint32_t	done = 0;
+
+	for (; done < chunk->column_count; done++)
+	{
+		const KdsHeader *header = &chunk_headers(chunk)[done];
+		uint64_t		 size = kds_size(header, chunk->rows);
+		char			*address = device_allocate(stream, size);
+
+		if (address == NULL)
+			break;
+		device.copy(stream, address, packed, size);
+		packed += size;
+		columns[done] = host_allocate(1, sizeof(Column));
+		*columns[done] = (Column){1, size, *header, kds_bind(header, chunk->rows, address)};
+	}
+	/* Other streams will read the columns. */
+	device.wait(stream);
+	if (done == chunk->column_count)
+		return true;
+	while (done > 0)
+		column_release(stream, columns[--done]);
+	return false;
+}
+
+Column *
+column_retain(Column *column)
+{
+	__atomic_fetch_add(&column->references, 1, __ATOMIC_RELAXED);
+	return column;
+}
+
+void
+column_release(Stream *stream, Column *column)
+{
+	if (__atomic_sub_fetch(&column->references, 1, __ATOMIC_ACQ_REL) > 0)
+		return;
+	device_release(stream, column->data.values, column->size);
+	free(column);
+}
+
+void
+input_add_chunk(Input *input, Column *const *columns, uint32_t count)
+{
+	for (uint32_t column = 0; column < count; column++)
+		APPEND(input->columns, input->column_count, column_retain(columns[column]));
+	input->chunk_count++;
+}
+
+void
+input_add_range(Input *input, uint32_t first_row, uint32_t end_row)
+{
+	SourceRange range = {input->chunk_count - 1, first_row, end_row, 0};
+
+	if (first_row == end_row)
+		return;
+	if (input->range_count > 0)
+	{
+		SourceRange *last = &input->ranges[input->range_count - 1];
+
+		if (last->chunk == range.chunk && last->end_row == first_row)
+		{
+			last->end_row = end_row;
+			return;
+		}
+	}
+	APPEND(input->ranges, input->range_count, range);
+}
+
+void
+input_clear(Stream *stream, Input *input)
+{
+	for (uint32_t column = 0; column < input->column_count; column++)
+		column_release(stream, input->columns[column]);
+	free(input->columns);
+	free(input->ranges);
+	*input = (Input){0};
+}

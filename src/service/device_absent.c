@@ -1,0 +1,10 @@
+/*
+ * Stands in for the CUDA device in a build without nvcc.
+ */
+#include "service/device.h"
+
+const char *
+device_open_cuda(void)
+{
+	return "gpujoin was built without CUDA";
+}

@@ -1,0 +1,12 @@
+/*
+ * Chooses and builds the table for a finished inner side.
+ */
+#ifndef GPUJOIN_JOIN_TABLE_H
+#define GPUJOIN_JOIN_TABLE_H
+
+#include "service/row_store.h"
+
+/* Leaves `columns` and `matched` to each launch that uses the table. */
+extern bool join_table_build(JoinTable *table, RowStore *rows, int key_count, Arguments *arguments);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * A task's device memory. Each block has an owner, which frees whatever is left when it ends.
+ */
+#ifndef GPUJOIN_MEMORY_H
+#define GPUJOIN_MEMORY_H
+
+#include "service/device.h"
+
+typedef struct Budget
+{
+	Stream	*stream;
+	uint64_t limit; /* gpujoin.work_mem */
+	uint64_t used;
+	uint64_t peak;
+	Failure	 failure; /* why the task cannot go on */
+} Budget;
+
+/*
+ * Memory that grows with the data counts against the budget, and is all taken before the first row
+ * is returned. Memory that rows only pass through is bounded where it is sized.
+ */
+typedef enum Charge
+{
+	CHARGED,
+	PASSING
+} Charge;
+
+typedef struct Block
+{
+	void	*address;
+	uint64_t size;
+	Charge	 charge;
+} Block;
+
+typedef struct Owner
+{
+	Budget	*budget;
+	Block	*blocks;
+	uint32_t block_count;
+} Owner;
+
+/* Records the first failure, and returns false. */
+extern bool budget_fail(Budget *budget, Failure failure);
+/* A size for a guess: never more than a part of what is left. */
+extern uint64_t budget_share(const Budget *budget, uint64_t wanted);
+
+/* These return NULL after recording the failure. */
+extern void *memory_allocate(Owner *owner, uint64_t size, Charge charge);
+extern void *memory_allocate_zeros(Owner *owner, uint64_t size, Charge charge);
+extern void	 memory_release(Owner *owner, void *address);
+extern void	 memory_release_all(Owner *owner);
+
+#endif

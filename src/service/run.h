@@ -1,0 +1,14 @@
+/*
+ * Drives a pipeline until the backend has something to do.
+ */
+#ifndef GPUJOIN_RUN_H
+#define GPUJOIN_RUN_H
+
+#include "service/task.h"
+
+/* Carries out REQUEST_RUN. It gives up between launches if `peer`, a socket or -1, has closed. */
+extern Reply run_pipeline(PipelineRun *run, uint64_t flags, SharedBuffer **buffer, int peer);
+/* Takes the answers to the questions that a step last asked. */
+extern bool run_take_answers(PipelineRun *run, uint32_t step, const ChunkHead *answers);
+
+#endif

@@ -1,0 +1,279 @@
+#include "service/session.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "protocol/channel.h"
+#include "service/cache.h"
+#include "service/run.h"
+#include "service/stages.h"
+#include "service/support.h"
+
+typedef struct Session
+{
+	int			  socket;
+	Stream		 *stream;
+	SharedBuffer *buffer;
+	Arguments	  arguments;
+	Task		 *task;
+} Session;
+
+typedef struct FedChunk
+{
+	const ChunkHead *head;
+	Column		   **columns;
+	bool			 cached;
+} FedChunk;
+
+static Reply
+failed(Failure failure)
+{
+	return (Reply){.kind = REPLY_FAILED, .value = failure};
+}
+
+static Reply
+done(uint64_t value, uint64_t size)
+{
+	return (Reply){.kind = REPLY_DONE, .value = value, .size = size};
+}
+
+static bool
+piece_is_whole(const ChunkHead *chunk, const PieceHead *head)
+{
+	const PieceEntry *entries =
+		(const PieceEntry *) ((const ColumnKey *) (head + 1) + chunk->column_count);
+
+	if (chunk->piece_size < sizeof(PieceHead) || head->page_count == 0 ||
+		head->segment > UINT32_MAX / SEGMENT_PAGES ||
+		chunk->piece_size != sizeof(PieceHead) + chunk->column_count * sizeof(ColumnKey) +
+								 head->page_count * sizeof(PieceEntry))
+		return false;
+	for (uint32_t at = 0; at < head->page_count; at++)
+		if (entries[at].page >= SEGMENT_PAGES || entries[at].end_row > chunk->rows)
+			return false;
+	return true;
+}
+
+static void
+add_fed_chunk(Input *input, void *argument)
+{
+	const FedChunk *chunk = argument;
+
+	input_add_chunk(input, chunk->columns, chunk->head->column_count);
+	input_add_range(input, 0, chunk->head->rows);
+	input->transient |= !chunk->cached;
+}
+
+static Reply
+serve_feed(Session *session, const Request *request)
+{
+	FedChunk		 chunk = {.head = (const ChunkHead *) session->buffer->data};
+	const PieceHead *piece = NULL;
+	uint32_t		 count;
+	Reply			 reply = failed(FAILURE_DEVICE_MEMORY);
+
+	if (!chunk_is_whole(chunk.head, request->size))
+		return failed(FAILURE_PROTOCOL);
+	if (chunk.head->piece_size > 0)
+		piece = (const PieceHead *) (session->buffer->data + chunk_columns_end(chunk.head));
+	if (piece != NULL && !piece_is_whole(chunk.head, piece))
+		return failed(FAILURE_PROTOCOL);
+
+	count = chunk.head->column_count;
+	chunk.columns = host_allocate(count, sizeof(Column *));
+	if (chunk_upload(session->stream, chunk.head, chunk.columns))
+	{
+		chunk.cached = piece != NULL && cache_admit(session->stream, piece, chunk.columns, count);
+		reply = request->task == 0 ||
+						task_add_input(request->task, request->pipeline, count, add_fed_chunk, &chunk)
+					? done(chunk.cached, 0)
+					: failed(FAILURE_PROTOCOL);
+		for (uint32_t column = 0; column < count; column++)
+			column_release(session->stream, chunk.columns[column]);
+	}
+	free(chunk.columns);
+	return reply;
+}
+
+/* Resident pieces are the first input of a pipeline, or follow others that are still waiting. */
+static void
+add_resident(Input *input, void *argument)
+{
+	Input	*resident = argument;
+	uint32_t width;
+
+	if (input->chunk_count == 0)
+	{
+		*input = *resident;
+		*resident = (Input){0};
+		return;
+	}
+	width = input->column_count / input->chunk_count;
+	for (uint32_t at = 0; at < resident->range_count; at++)
+	{
+		const SourceRange *range = &resident->ranges[at];
+
+		if (at == 0 || range->chunk != range[-1].chunk)
+			input_add_chunk(input, resident->columns + (size_t) range->chunk * width, width);
+		input_add_range(input, range->first_row, range->end_row);
+	}
+}
+
+static Reply
+serve_resident(Session *session, const Request *request)
+{
+	const ResidentQuery *query = (const ResidentQuery *) session->buffer->data;
+	Input				 resident = {0};
+	uint32_t			 column_count = query->column_count;
+	uint64_t			 stale_size;
+	bool				 added;
+
+	if (request->size != resident_query_size(column_count, query->segment_count))
+		return failed(FAILURE_PROTOCOL);
+	if ((stale_size = cache_lookup(session->stream, &session->buffer, &resident)) > 0)
+		return (Reply){.kind = REPLY_STALE, .size = stale_size};
+	added = request->task == 0 ||
+			task_add_input(request->task, request->pipeline, column_count, add_resident, &resident);
+	input_clear(session->stream, &resident);
+	return added ? done(0, request->size) : failed(FAILURE_PROTOCOL);
+}
+
+static Reply
+serve_report(Session *session)
+{
+	Task	   *task = session->task;
+	uint64_t	size = sizeof(TaskReport) + task->step_count * sizeof(StepReport);
+	TaskReport *report;
+
+	if (!buffer_reserve(&session->buffer, size))
+		return failed(FAILURE_DEVICE_MEMORY);
+	report = memset(session->buffer->data, 0, size);
+	*report = task->report;
+	report->peak_memory = task->budget.peak;
+	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
+		stages_report(task->runs[pipeline], (StepReport *) (report + 1));
+	return done(0, size);
+}
+
+static Reply
+serve_task(Session *session, const Request *request)
+{
+	Task			*task = session->task;
+	const ChunkHead *answers = (const ChunkHead *) session->buffer->data;
+
+	if (task == NULL || request->pipeline >= task->pipeline_count)
+		return failed(FAILURE_PROTOCOL);
+	if (request->kind == REQUEST_REPORT)
+		return serve_report(session);
+	if (request->kind == REQUEST_RUN)
+		return run_pipeline(task->runs[request->pipeline], request->flags, &session->buffer,
+							session->socket);
+	if (!chunk_is_whole(answers, request->size))
+		return failed(FAILURE_PROTOCOL);
+	return run_take_answers(task->runs[request->pipeline], request->flags, answers)
+			   ? done(0, 0)
+			   : failed(task->budget.failure);
+}
+
+static Reply
+serve_forget(Session *session, const Request *request)
+{
+	const TableKey *patterns = (const TableKey *) session->buffer->data;
+	uint64_t		freed = 0;
+
+	for (uint64_t at = 0; at < request->size / sizeof(TableKey); at++)
+		freed += cache_forget(session->stream, &patterns[at]);
+	return done(freed, 0);
+}
+
+static Reply
+serve_device(Session *session)
+{
+	DeviceReport *report = (DeviceReport *) session->buffer->data;
+
+	memcpy(report, &device.report, offsetof(DeviceReport, memory_used));
+	report->memory_used = __atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED);
+	report->cache_used = cache_used();
+	return done(0, sizeof(DeviceReport));
+}
+
+static Reply
+serve(Session *session, const Request *request)
+{
+	if (request->kind == REQUEST_RESERVE)
+		return buffer_reserve(&session->buffer, request->size) ? done(0, 0)
+															   : failed(FAILURE_DEVICE_MEMORY);
+	if (session->buffer == NULL || request->size > session->buffer->size)
+		return failed(FAILURE_PROTOCOL);
+	switch (request->kind)
+	{
+		case REQUEST_BEGIN:
+			session->task = task_begin(session->task, (const TaskSpec *) session->buffer->data,
+									   request->size, &session->arguments);
+			return session->task != NULL ? done(session->task->id, 0) : failed(FAILURE_PROTOCOL);
+		case REQUEST_FEED:
+			return serve_feed(session, request);
+		case REQUEST_RESIDENT:
+			return serve_resident(session, request);
+		case REQUEST_REVALIDATE:
+			cache_revalidate(session->stream, session->buffer->data, request->size);
+			return done(0, 0);
+		case REQUEST_RUN:
+		case REQUEST_ANSWER:
+		case REQUEST_REPORT:
+			return serve_task(session, request);
+		case REQUEST_DEVICE:
+			return serve_device(session);
+		case REQUEST_CACHE_LIST:
+			return done(0, cache_list(&session->buffer));
+		case REQUEST_FORGET:
+			return serve_forget(session, request);
+		default:
+			return failed(FAILURE_PROTOCOL);
+	}
+}
+
+static bool
+receive(int socket, Request *request)
+{
+	struct pollfd watched = {.fd = socket, .events = POLLIN};
+	Received	  received;
+
+	while ((received = channel_receive(socket, request, sizeof(*request), NULL)) ==
+		   RECEIVED_NOTHING_YET)
+		poll(&watched, 1, -1);
+	return received == RECEIVED_MESSAGE;
+}
+
+void
+session_serve(int socket)
+{
+	Session session = {.socket = socket, .stream = device.open_stream()};
+	Request request;
+
+	session.arguments.stream = session.stream;
+	while (receive(socket, &request))
+	{
+		/* A buffer is only ever replaced by a larger one. */
+		size_t size_before = session.buffer != NULL ? session.buffer->size : 0;
+		Reply  reply;
+
+		if (request.kind == REQUEST_END)
+		{
+			task_end(session.task);
+			session.task = NULL;
+			continue;
+		}
+		reply = serve(&session, &request);
+		reply.buffer_size = session.buffer != NULL ? session.buffer->size : 0;
+		if (!channel_send(socket, &reply, sizeof(reply),
+						  reply.buffer_size > size_before ? session.buffer->descriptor : NO_DESCRIPTOR))
+			break;
+	}
+	device.wait(session.stream);
+	task_end(session.task);
+	arguments_free(&session.arguments);
+	buffer_release(session.buffer);
+	device.close_stream(session.stream);
+	close(socket);
+}

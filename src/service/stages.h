@@ -1,0 +1,26 @@
+/*
+ * Turns a pipeline's steps into stages, once its inner sides are built.
+ */
+#ifndef GPUJOIN_STAGES_H
+#define GPUJOIN_STAGES_H
+
+#include "service/task.h"
+
+extern bool stages_plan(PipelineRun *run);
+/* Fills in the reports of the pipeline's steps, in an array that has all the task's. */
+extern void stages_report(const PipelineRun *run, StepReport *reports);
+
+/* Whether a stage is the last of a depth whose unmatched inner rows must follow. */
+static inline bool
+stage_releases_unmatched(const Stage *stage)
+{
+	return stage->table.matched != NULL && (stage->kind == STAGE_MATCH || stage->decides);
+}
+
+static inline PipelineRun *
+stage_inner_side(const PipelineRun *run, uint32_t stage)
+{
+	return run->task->runs[run->task->steps[run->states[stage].step].inner];
+}
+
+#endif

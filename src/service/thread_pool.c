@@ -1,0 +1,98 @@
+#include "service/thread_pool.h"
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "service/support.h"
+
+#define WORKSPACE_ALIGNMENT 64
+
+typedef struct Job
+{
+	TAILQ_ENTRY(Job) link; /* while it has parts that nobody has started */
+	PoolWork	   work;
+	const void	  *argument;
+	uint32_t	   parts;
+	uint32_t	   started;
+	uint32_t	   finished;
+	pthread_cond_t all_finished;
+} Job;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t  job_added = PTHREAD_COND_INITIALIZER;
+static TAILQ_HEAD(, Job) jobs = TAILQ_HEAD_INITIALIZER(jobs);
+static size_t workspace_bytes;
+
+/* Called and returns with the lock held. */
+static void
+run_next_part(Job *job, void *workspace)
+{
+	uint32_t part = job->started++;
+
+	if (job->started == job->parts)
+		TAILQ_REMOVE(&jobs, job, link);
+	pthread_mutex_unlock(&lock);
+	job->work(workspace, job->argument, part);
+	pthread_mutex_lock(&lock);
+	if (++job->finished == job->parts)
+		pthread_cond_signal(&job->all_finished);
+}
+
+static void *
+help(void *workspace)
+{
+	pthread_mutex_lock(&lock);
+	for (;;)
+		if (TAILQ_EMPTY(&jobs))
+			pthread_cond_wait(&job_added, &lock);
+		else
+			run_next_part(TAILQ_FIRST(&jobs), workspace);
+	return NULL;
+}
+
+void *
+thread_pool_new_workspace(void)
+{
+	void *workspace = aligned_alloc(WORKSPACE_ALIGNMENT, workspace_bytes);
+
+	if (workspace == NULL)
+		service_fail("out of memory");
+	return memset(workspace, 0, workspace_bytes);
+}
+
+void
+thread_pool_start(uint32_t helpers, size_t workspace_size)
+{
+	workspace_bytes = ROUND_UP(workspace_size, WORKSPACE_ALIGNMENT);
+	for (uint32_t helper = 0; helper < helpers; helper++)
+	{
+		pthread_t thread;
+
+		if (pthread_create(&thread, NULL, help, thread_pool_new_workspace()) != 0)
+			service_fail("could not start a thread");
+	}
+}
+
+void
+thread_pool_run(void *workspace, PoolWork work, const void *argument, uint32_t parts)
+{
+	Job job = {.work = work,
+			   .argument = argument,
+			   .parts = parts,
+			   .all_finished = PTHREAD_COND_INITIALIZER};
+
+	if (parts == 1)
+	{
+		work(workspace, argument, 0);
+		return;
+	}
+	pthread_mutex_lock(&lock);
+	TAILQ_INSERT_TAIL(&jobs, &job, link);
+	pthread_cond_broadcast(&job_added);
+	while (job.started < job.parts)
+		run_next_part(&job, workspace);
+	while (job.finished < job.parts)
+		pthread_cond_wait(&job.all_finished, &lock);
+	pthread_mutex_unlock(&lock);
+	pthread_cond_destroy(&job.all_finished);
+}

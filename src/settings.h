@@ -1,0 +1,34 @@
+/*
+ * The gpujoin.* settings.
+ */
+#ifndef GPUJOIN_SETTINGS_H
+#define GPUJOIN_SETTINGS_H
+
+typedef enum Mode
+{
+	MODE_OFF,
+	MODE_AUTO,
+	MODE_FORCE
+} Mode;
+
+typedef struct Settings
+{
+	int	 mode;
+	int	 device;
+	int	 cache_size; /* kB, or -1 */
+	int	 cpu_threads;
+	int	 work_mem;		/* kB */
+	int	 result_buffer; /* kB */
+	int	 feed_workers;
+	bool use_cache;
+	bool cache_on_standby;
+	bool log_declined;
+} Settings;
+
+extern Settings gpujoin_settings;
+
+extern void		   settings_define(void);
+extern const char *settings_device_name(void);
+extern int		   settings_feed_workers(void);
+
+#endif
