@@ -89,8 +89,9 @@ key_filter_place(const PipelineRun *run, ColumnId key, const PipelineRun *inner)
 											  join_keeps_unmatched_inner(earlier->join))))
 			break;
 	}
+	/* Only a match's own queue carries the candidates, so nothing may part it from its lookup. */
 	while (at < run->stage_count &&
-		   (run->stages[at].kind == STAGE_RANGE ||
+		   (run->stages[at].kind == STAGE_MATCH || run->stages[at].kind == STAGE_RANGE ||
 			(run->stages[at].kind == STAGE_KEY_FILTER &&
 			 selectivity(stage_inner_side(run, at)) <= selectivity(inner))))
 		at++;
