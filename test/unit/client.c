@@ -1,0 +1,147 @@
+#include "client.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "protocol/channel.h"
+#include "service/session.h"
+#include "service/support.h"
+
+static uint32_t device_warps;
+static int connection;
+static pthread_t session;
+static char *buffer;
+static uint64_t buffer_size;
+
+void
+open_named_device(const char *name, uint32_t cpu_threads)
+{
+	const char *problem = NULL;
+
+	if (strcmp(name, "cpu") == 0)
+		device_open_cpu(cpu_threads);
+	else
+		problem = strcmp(name, "cuda") == 0 ? device_open_cuda() : "the devices are cpu and cuda";
+	if (problem != NULL)
+		service_fail("could not open \"%s\": %s", name, problem);
+	device_warps = device.max_warps;
+}
+
+void
+limit_warps(uint32_t warps)
+{
+	device.max_warps = LESSER(warps, device_warps);
+}
+
+static void *
+serve(void *socket)
+{
+	session_serve((int) (intptr_t) socket);
+	return NULL;
+}
+
+static void
+unmap_buffer(void)
+{
+	if (buffer != NULL)
+		munmap(buffer, buffer_size);
+	buffer = NULL;
+	buffer_size = 0;
+}
+
+void
+client_connect(void)
+{
+	int ends[2];
+
+	CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
+	connection = ends[0];
+	CHECK(pthread_create(&session, NULL, serve, (void *) (intptr_t) ends[1]) == 0);
+}
+
+void
+client_disconnect(void)
+{
+	close(connection);
+	pthread_join(session, NULL);
+	unmap_buffer();
+}
+
+int
+client_socket(void)
+{
+	return connection;
+}
+
+static Reply
+exchange(Request request)
+{
+	struct pollfd watched = {.fd = connection, .events = POLLIN};
+	Reply reply;
+	int descriptor;
+
+	CHECK(channel_send(connection, &request, sizeof(request), NO_DESCRIPTOR));
+	CHECK(poll(&watched, 1, -1) == 1);
+	CHECK(channel_receive(connection, &reply, sizeof(reply), &descriptor) == RECEIVED_MESSAGE);
+	if (descriptor != NO_DESCRIPTOR)
+	{
+		unmap_buffer();
+		buffer_size = reply.buffer_size;
+		buffer = mmap(NULL, buffer_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+		CHECK(buffer != MAP_FAILED);
+		close(descriptor);
+	}
+	CHECK(reply.buffer_size == buffer_size && reply.size <= buffer_size);
+	return reply;
+}
+
+Reply
+client_request(Request request, Message payload)
+{
+	if (payload.data == NULL)
+		return exchange(request);
+	if (buffer == NULL || payload.size > buffer_size)
+		exchange((Request){.kind = REQUEST_RESERVE, .size = payload.size});
+	CHECK(buffer != NULL && payload.size <= buffer_size);
+	memcpy(buffer, payload.data, payload.size);
+	request.size = payload.size;
+	return exchange(request);
+}
+
+void *
+client_payload(void)
+{
+	return buffer;
+}
+
+uint64_t
+client_begin(Message spec)
+{
+	Reply reply = client_request((Request){.kind = REQUEST_BEGIN}, spec);
+
+	CHECK_EQUAL(reply.kind, REPLY_DONE);
+	return reply.value;
+}
+
+void
+client_end(void)
+{
+	Request request = {.kind = REQUEST_END};
+
+	CHECK(channel_send(connection, &request, sizeof(request), NO_DESCRIPTOR));
+	/* It has no reply, so wait for that of the next. */
+	exchange((Request){.kind = REQUEST_RESERVE});
+}
+
+uint64_t
+client_forget(TableKey pattern)
+{
+	Reply reply = client_request((Request){.kind = REQUEST_FORGET},
+								 (Message){(char *) &pattern, sizeof(pattern)});
+
+	CHECK_EQUAL(reply.kind, REPLY_DONE);
+	return reply.value;
+}
