@@ -9,8 +9,13 @@ chunk_is_whole(const ChunkHead *chunk, uint64_t size)
 		size < chunk_head_size(chunk->column_count) || chunk->piece_size > size)
 		return false;
 	for (uint32_t column = 0; column < chunk->column_count; column++)
-		if (chunk_headers(chunk)[column].heap_size > size)
+	{
+		const KdsHeader *header = &chunk_headers(chunk)[column];
+
+		if (header->heap_size > size || header->width > sizeof(Value) ||
+			(header->width & (header->width - 1)) != 0)
 			return false;
+	}
 	return chunk_columns_end(chunk) + chunk->piece_size == size;
 }
 

@@ -70,6 +70,11 @@ advance(PipelineRun *run, uint64_t flags, bool *idle)
 {
 	Input input = task_take_input(run);
 
+	if (input.chunk_count > 0 && run->finished)
+	{
+		input_clear(run->task->budget.stream, &input);
+		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
+	}
 	if (input.chunk_count > 0)
 		return batch_open_input(run, input);
 	*idle = run->finished || (flags & RUN_LAST) == 0;

@@ -49,7 +49,8 @@ piece_is_whole(const ChunkHead *chunk, const PieceHead *head)
 								 head->page_count * sizeof(PieceEntry))
 		return false;
 	for (uint32_t at = 0; at < head->page_count; at++)
-		if (entries[at].page >= SEGMENT_PAGES || entries[at].end_row > chunk->rows)
+		if (entries[at].page >= SEGMENT_PAGES || entries[at].end_row > chunk->rows ||
+			(at > 0 && entries[at].end_row < entries[at - 1].end_row))
 			return false;
 	return true;
 }

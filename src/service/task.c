@@ -62,26 +62,38 @@ span_is_inside(const Task *task, Span span, TaskArray array, size_t element_size
 	return ((uint64_t) span.first + span.count) * element_size <= task->spec->sizes[array];
 }
 
+/* A match and the sink follow it, and an earlier pipeline builds its inner side. */
+static bool
+lookup_is_whole(const Task *task, const StepSpec *lookup, uint32_t pipeline, uint32_t steps_left)
+{
+	return steps_left >= 2 && lookup[1].kind == STAGE_MATCH && lookup->inner < pipeline &&
+		   task->pipelines[lookup->inner].sink == SINK_INNER_SIDE;
+}
+
 /* The backend is trusted to compile well; this catches a message that was cut or misread. */
 static bool
 pipeline_is_whole(const Task *task, uint32_t index)
 {
 	const PipelineSpec *pipeline = &task->pipelines[index];
+	StageKind			sink = pipeline->sink == SINK_GROUPS ? STAGE_AGGREGATE : STAGE_STORE;
 
 	if (!span_is_inside(task, pipeline->steps, ARRAY_STEPS, sizeof(StepSpec)) ||
 		!span_is_inside(task, pipeline->outputs, ARRAY_OUTPUTS, sizeof(Output)) ||
 		!span_is_inside(task, pipeline->accumulators, ARRAY_ACCUMULATORS, sizeof(Accumulator)) ||
 		pipeline->steps.count == 0 || pipeline->steps.count > MAX_STAGES - MAX_DEPTHS ||
-		pipeline->key_count > pipeline->outputs.count)
+		pipeline->key_count > pipeline->outputs.count ||
+		(pipeline->sink == SINK_INNER_SIDE && pipeline->key_count > MAX_JOIN_KEYS))
 		return false;
 	for (uint32_t at = 0; at < pipeline->steps.count; at++)
 	{
 		const StepSpec *step = &task->steps[pipeline->steps.first + at];
+		uint32_t		steps_left = pipeline->steps.count - 1 - at;
 
 		if (!span_is_inside(task, step->ops, ARRAY_OPS, sizeof(Op)) ||
 			!span_is_inside(task, step->questions, ARRAY_OUTPUTS, sizeof(Output)) ||
 			step->relation > MAX_DEPTHS || step->result_count > MAX_REGISTERS ||
-			(step->kind == STAGE_LOOKUP && (step->inner >= index || at + 2 >= pipeline->steps.count)))
+			(step->kind == sink) != (steps_left == 0) ||
+			(step->kind == STAGE_LOOKUP && !lookup_is_whole(task, step, index, steps_left)))
 			return false;
 	}
 	return true;
