@@ -2,14 +2,6 @@
 
 #include "service/support.h"
 
-bool
-budget_fail(Budget *budget, Failure failure)
-{
-	if (budget->failure == FAILURE_NONE)
-		budget->failure = failure;
-	return false;
-}
-
 uint64_t
 budget_share(const Budget *budget, uint64_t wanted)
 {

@@ -40,7 +40,14 @@ typedef struct Owner
 } Owner;
 
 /* Records the first failure, and returns false. */
-extern bool budget_fail(Budget *budget, Failure failure);
+static inline bool
+budget_fail(Budget *budget, Failure failure)
+{
+	if (budget->failure == FAILURE_NONE)
+		budget->failure = failure;
+	return false;
+}
+
 /* A size for a guess: never more than a part of what is left. */
 extern uint64_t budget_share(const Budget *budget, uint64_t wanted);
 
