@@ -17,7 +17,8 @@
 /* About a cached segment. The source is copies of one such chunk, each at its own address. */
 #define CHUNK_ROWS ((uint64_t) 1 << 18)
 #define MOST_STAR_DEPTHS 12
-#define DIMENSION_KEYS 50000
+/* All the dimensions fit in the L2 cache, or its misses would grow with the depth. */
+#define DIMENSION_KEYS (device.report.is_cuda ? 50000 : 2000)
 #define KEYS_A_DUPLICATE 8
 #define REPETITIONS 3
 

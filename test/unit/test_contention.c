@@ -7,6 +7,13 @@ static const uint32_t grids[] = {1, 3, 64, UINT32_MAX};
 
 #define FOR_GRIDS(grid) for (uint32_t grid = quick ? 2 : 0; (grid) < LENGTH(grids); (grid)++)
 
+/* A GPU needs more rows before all its multiprocessors are busy. */
+static uint32_t
+crowd(void)
+{
+	return scaled(device.report.is_cuda && !quick ? 200000 : 20000);
+}
+
 static void
 use_grid(uint32_t grid)
 {
@@ -40,7 +47,7 @@ TEST(contention_in_the_build_of_join_tables)
 
 TEST(contention_in_the_matched_map)
 {
-	const Rows *source = generate_table(scaled(16000), scaled(16000), KEYS_ONE_HOT);
+	const Rows *source = generate_table(crowd(), crowd(), KEYS_ONE_HOT);
 
 	for (Keys keys = KEYS_UNIQUE; keys <= KEYS_REPEATED; keys++)
 		check_on_grids(source, (Depth){.inner = generate_table(100, 100, keys),
@@ -50,7 +57,7 @@ TEST(contention_in_the_matched_map)
 
 TEST(contention_in_a_store_that_keeps_filling)
 {
-	const Rows *source = generate_table(scaled(20000), 1000, KEYS_WITH_NULLS);
+	const Rows *source = generate_table(crowd(), 1000, KEYS_WITH_NULLS);
 	Plan *plan = plan_new();
 	Rows *wanted = rows_new("wwtdfwwww");
 
@@ -69,9 +76,9 @@ TEST(contention_in_a_store_that_keeps_filling)
 
 TEST(contention_in_the_group_table)
 {
-	const Rows *sources[] = {generate_table(scaled(20000), 1, KEYS_REPEATED),
-							 generate_table(scaled(20000), scaled(20000), KEYS_ONE_HOT),
-							 generate_table(scaled(20000), 700, KEYS_REPEATED)};
+	const Rows *sources[] = {generate_table(crowd(), 1, KEYS_REPEATED),
+							 generate_table(crowd(), crowd(), KEYS_ONE_HOT),
+							 generate_table(crowd(), 700, KEYS_REPEATED)};
 
 	for (uint32_t at = 0; at < LENGTH(sources); at++)
 	{
