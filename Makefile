@@ -21,7 +21,7 @@ EXTRA_CLEAN = .build/pg[0-9]* $(SERVICE_DIR) .build/unit
 PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
 -include $(PGXS)
 
-LIBRARY_SOURCES := $(wildcard src/*.c $(addprefix src/,$(addsuffix /*.c,plan compile feed exec protocol)))
+LIBRARY_SOURCES := $(wildcard src/*.c $(addprefix src/,$(addsuffix /*.c,plan compile feed exec protocol sql)))
 SERVICE_SOURCES := $(filter-out $(addprefix src/service/,device_cuda.c device_absent.c main.c), \
 	$(wildcard src/service/*.c src/protocol/*.c))
 INCLUDES := -Isrc -Icuda

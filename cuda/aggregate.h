@@ -27,8 +27,8 @@ ranked(int value_kind, Value value, bool *exact)
 INLINE Value
 contribution(int kind, int value_kind, const Vector *input, int i, bool *exact)
 {
-	Value  value;
-	bool   is_nan;
+	Value value;
+	bool is_nan;
 	double size;
 
 	if (kind == ACCUMULATE_ROWS)
@@ -94,7 +94,7 @@ add_to_word(uint64_t *total, int64_t amount, bool exclusive)
 {
 	int64_t before = (int64_t) (exclusive ? *total : atomic_add64(total, (uint64_t) amount));
 	int64_t after;
-	bool	fits = word_add(before, amount, &after);
+	bool fits = word_add(before, amount, &after);
 
 	if (exclusive)
 		*total = (uint64_t) after;
@@ -150,10 +150,10 @@ accumulate(int kind, const GroupTable *table, Accumulator accumulator, const War
 		   const uint32_t *groups, bool *exact)
 {
 	const Vector *input = warp->registers + accumulator.input;
-	uint32_t	  replica = (warp->index * LANES + LANE) & (table->replicas - 1);
-	uint64_t	 *totals = table->totals + accumulator.word;
-	uint32_t	  stride = table->total_words;
-	Value		  part = word_value(0);
+	uint32_t replica = (warp->index * LANES + LANE) & (table->replicas - 1);
+	uint64_t *totals = table->totals + accumulator.word;
+	uint32_t stride = table->total_words;
+	Value part = word_value(0);
 
 	if (table->key_count > 0)
 	{
@@ -173,7 +173,8 @@ accumulate(int kind, const GroupTable *table, Accumulator accumulator, const War
 
 	FOR_ITEMS(i, warp->count)
 		if (warp->live[i])
-			part = combined(kind, part, contribution(kind, accumulator.value_kind, input, i, exact));
+			part =
+				combined(kind, part, contribution(kind, accumulator.value_kind, input, i, exact));
 	for (int distance = 1; distance < LANES; distance *= 2)
 	{
 		Value other = {(int64_t) warp_read_lane((uint64_t) part.low, LANE ^ distance), 0};
@@ -191,9 +192,9 @@ accumulate(int kind, const GroupTable *table, Accumulator accumulator, const War
 OUTLINE void
 stage_aggregate(Warp *warp, int index)
 {
-	const GroupTable   *table = &warp->pipeline->groups;
+	const GroupTable *table = &warp->pipeline->groups;
 	ITEM_ARRAY uint32_t groups[ITEMS];
-	bool				exact = true;
+	bool exact = true;
 
 	stage_evaluate(warp, index);
 	if (table->key_count > 0)
@@ -229,15 +230,16 @@ INLINE void
 group_finish(const GroupFinish *finish, uint64_t item)
 {
 	const GroupTable *table = &finish->table;
-	const KdsColumn	 *sums = finish->columns + table->output_count;
-	uint32_t		  replicated = LESSER(finish->groups, table->replicated_groups);
-	bool			  is_first = item < finish->groups;
-	uint32_t		  group = (uint32_t) (is_first ? item : (item - finish->groups) % replicated);
-	uint32_t		  replica = is_first ? 0 : (uint32_t) (1 + (item - finish->groups) / replicated);
-	const uint64_t	 *totals = table->totals + totals_index(table, group, replica) * table->total_words;
-	const uint64_t	 *record = group_record(table, group);
-	bool			  exact = true;
-	int				  word = 1;
+	const KdsColumn *sums = finish->columns + table->output_count;
+	uint32_t replicated = LESSER(finish->groups, table->replicated_groups);
+	bool is_first = item < finish->groups;
+	uint32_t group = (uint32_t) (is_first ? item : (item - finish->groups) % replicated);
+	uint32_t replica = is_first ? 0 : (uint32_t) (1 + (item - finish->groups) / replicated);
+	const uint64_t *totals =
+		table->totals + totals_index(table, group, replica) * table->total_words;
+	const uint64_t *record = group_record(table, group);
+	bool exact = true;
+	int word = 1;
 
 	for (int field = 0; is_first && field < table->output_count;
 		 word += record_field_words(table->outputs[field++]))
@@ -248,14 +250,14 @@ group_finish(const GroupFinish *finish, uint64_t item)
 	for (int each = 0; each < table->accumulator_count; each++)
 	{
 		Accumulator one = table->accumulators[each];
-		bool		is_wide = one.kind == ACCUMULATE_SUM_WIDE;
-		Value		part = word_value((int64_t) totals[one.word]);
+		bool is_wide = one.kind == ACCUMULATE_SUM_WIDE;
+		Value part = word_value((int64_t) totals[one.word]);
 
 		if (is_wide)
 			part.high = (int64_t) (totals[one.word + 1] - (part.low < 0));
 		add_to_total(one.kind, (uint64_t *) sums[one.word].values + group,
-					 (uint64_t *) sums[one.word + is_wide].values + group, part, group >= replicated,
-					 &exact);
+					 (uint64_t *) sums[one.word + is_wide].values + group, part,
+					 group >= replicated, &exact);
 	}
 	if (!exact)
 		WRITE_SHARED(uint64_t, &table->status->inexact, 1);

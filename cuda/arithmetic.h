@@ -66,7 +66,7 @@ float_arithmetic(int code, bool single, int64_t left, int64_t right, int64_t *re
 	double a = bits_float(left);
 	double b = bits_float(right);
 	double exact;
-	bool   may_be_zero = true;
+	bool may_be_zero = true;
 
 	switch (code)
 	{
@@ -119,7 +119,7 @@ INLINE int
 decimal_bits(Wide decimal)
 {
 	UnsignedWide size = decimal < 0 ? 0 - (UnsignedWide) decimal : (UnsignedWide) decimal;
-	uint64_t	 high = (uint64_t) (size >> 64);
+	uint64_t high = (uint64_t) (size >> 64);
 
 	return high != 0 ? 128 - leading_zeros(high) : 64 - leading_zeros((uint64_t) size);
 }

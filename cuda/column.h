@@ -22,22 +22,21 @@ row_or_first(uint32_t row)
 }
 
 INLINE void
-column_read_width(const Warp *warp, int relation, const void *values, uint32_t width,
-				  uint64_t base, int64_t *words)
+column_read_width(const Warp *warp, int relation, const void *values, uint32_t width, uint64_t base,
+				  int64_t *words)
 {
 	const uint32_t *rows = warp->slots[relation];
-	size_t			first = warp->first_row;
+	size_t first = warp->first_row;
 
 	if (relation == SOURCE_RELATION && first != NO_ROW)
 		FOR_ITEMS_APART(i, warp->count)
-			words[i] = (int64_t) (base + (WORTH_READING(warp->live[i])
-											  ? kds_stored(values, width, first + ITEM_INDEX(i))
-											  : 0));
-	else
-		FOR_ITEMS_APART(i, warp->count)
-			words[i] = (int64_t) (base + (WORTH_READING(warp->live[i])
-											  ? kds_stored(values, width, row_or_first(rows[i]))
-											  : 0));
+	words[i] = (int64_t) (base + (WORTH_READING(warp->live[i])
+									  ? kds_stored(values, width, first + ITEM_INDEX(i))
+									  : 0));
+	else FOR_ITEMS_APART(i, warp->count) words[i] =
+		(int64_t) (base + (WORTH_READING(warp->live[i])
+							   ? kds_stored(values, width, row_or_first(rows[i]))
+							   : 0));
 }
 
 /* Reads base + what is stored; a wide decimal is saturated. */
@@ -66,10 +65,11 @@ column_read_words(const Warp *warp, int relation, const KdsColumn *column, int64
 			break;
 		default:
 			FOR_ITEMS(i, warp->count)
-				words[i] = warp->live[i]
-							   ? decimal_saturate(
-									 ((const Value *) values)[row_or_first(warp->slots[relation][i])])
-							   : 0;
+				words[i] =
+					warp->live[i]
+						? decimal_saturate(
+							  ((const Value *) values)[row_or_first(warp->slots[relation][i])])
+						: 0;
 	}
 }
 
@@ -78,26 +78,24 @@ INLINE void
 column_read_present(const Warp *warp, int relation, const KdsColumn *column, uint8_t *present)
 {
 	const uint32_t *rows = warp->slots[relation];
-	const uint8_t  *nulls = column->nulls;
+	const uint8_t *nulls = column->nulls;
 
 	if (nulls != NULL)
 		FOR_ITEMS(i, warp->count)
 			present[i] = warp->live[i] && rows[i] != NO_ROW && READ_ONLY(nulls + rows[i]) == 0;
 	else if (warp->pipeline->relations[relation].nullable)
 		FOR_ITEMS_APART(i, warp->count)
-			present[i] = warp->live[i] & (rows[i] != NO_ROW);
-	else
-		FOR_ITEMS_APART(i, warp->count)
-			present[i] = warp->live[i];
+	present[i] = warp->live[i] & (rows[i] != NO_ROW);
+	else FOR_ITEMS_APART(i, warp->count) present[i] = warp->live[i];
 }
 
 /* Loads a register. Items that are not live read as NULL, so nothing follows their addresses. */
 OUTLINE void
 column_load(const Warp *warp, ColumnId ref, uint8_t value_state, Vector *vector)
 {
-	const KdsColumn	  *column = column_find(warp, ref);
-	const uint32_t	  *entries = column->entries;
-	int64_t			   base = column->base;
+	const KdsColumn *column = column_find(warp, ref);
+	const uint32_t *entries = column->entries;
+	int64_t base = column->base;
 	FLAG_ARRAY uint8_t present[ITEMS];
 
 	column_read_present(warp, ref.relation, column, present);
@@ -115,15 +113,15 @@ column_load(const Warp *warp, ColumnId ref, uint8_t value_state, Vector *vector)
 		column_read_words(warp, ref.relation, column, entries != NULL ? 0 : base, words);
 		if (entries != NULL)
 			FOR_ITEMS_APART(i, warp->count)
-				words[i] = base + READ_ONLY(entries + words[i]);
+		words[i] = base + READ_ONLY(entries + words[i]);
 		FOR_ITEMS_APART(i, warp->count)
-			vector->low[i] = words[i];
+		vector->low[i] = words[i];
 		if (ref.kind == VALUE_DECIMAL)
 			FOR_ITEMS_APART(i, warp->count)
-				vector->high[i] = words[i] >> 63;
+		vector->high[i] = words[i] >> 63;
 	}
 	FOR_ITEMS_APART(i, warp->count)
-		vector->state[i] = present[i] ? value_state : STATE_NULL;
+	vector->state[i] = present[i] ? value_state : STATE_NULL;
 }
 
 /* The register that holds a value, loading it into the scratch register if it is a column. */

@@ -11,7 +11,7 @@ INLINE void
 mark_matched(const Warp *warp, const Stage *stage, const uint8_t *matches)
 {
 	const uint32_t *rows = warp->slots[stage->relation];
-	uint8_t		   *matched = stage->table.matched;
+	uint8_t *matched = stage->table.matched;
 
 	if (matched != NULL)
 		FOR_ITEMS(i, warp->count)
@@ -22,12 +22,12 @@ mark_matched(const Warp *warp, const Stage *stage, const uint8_t *matches)
 OUTLINE void
 stage_lookup(Warp *warp, int index)
 {
-	const Stage		   *stage = &warp->pipeline->stages[index];
-	const JoinTable	   *table = &stage->table;
-	bool				keeps_matched = !stage->decides || stage->join != JOIN_KIND_ANTI;
-	bool				keeps_unmatched = join_keeps_unmatched_outer(stage->join);
+	const Stage *stage = &warp->pipeline->stages[index];
+	const JoinTable *table = &stage->table;
+	bool keeps_matched = !stage->decides || stage->join != JOIN_KIND_ANTI;
+	bool keeps_unmatched = join_keeps_unmatched_outer(stage->join);
 	ITEM_ARRAY uint32_t first[ITEMS];
-	FLAG_ARRAY uint8_t	found[ITEMS];
+	FLAG_ARRAY uint8_t found[ITEMS];
 
 	stage_evaluate(warp, index);
 	table_probe(table, warp, first);
@@ -44,7 +44,7 @@ stage_lookup(Warp *warp, int index)
 	}
 	FOR_ITEMS(i, warp->count)
 	{
-		bool	 listed = found[i] && table->list != NULL;
+		bool listed = found[i] && table->list != NULL;
 		uint32_t cursor = listed ? READ_ONLY(table->offsets + first[i]) : first[i];
 		uint32_t candidates = listed ? READ_ONLY(table->repeats + first[i]) + 1 : 1;
 
@@ -63,14 +63,14 @@ stage_lookup(Warp *warp, int index)
 OUTLINE void
 stage_match(Warp *warp, int index)
 {
-	const Stage		  *stage = &warp->pipeline->stages[index];
-	const uint32_t	  *list = stage->table.list;
-	uint32_t		  *rows = warp->slots[stage->relation];
-	uint32_t		  *cursors = warp->slots[SLOT_CURSOR];
-	const uint32_t	  *ends = warp->slots[SLOT_END];
-	bool			   first_suffices = stage->join == JOIN_KIND_SEMI || stage->join == JOIN_KIND_ANTI;
-	bool			   keeps_matched = stage->join != JOIN_KIND_ANTI;
-	bool			   keeps_unmatched = join_keeps_unmatched_outer(stage->join);
+	const Stage *stage = &warp->pipeline->stages[index];
+	const uint32_t *list = stage->table.list;
+	uint32_t *rows = warp->slots[stage->relation];
+	uint32_t *cursors = warp->slots[SLOT_CURSOR];
+	const uint32_t *ends = warp->slots[SLOT_END];
+	bool first_suffices = stage->join == JOIN_KIND_SEMI || stage->join == JOIN_KIND_ANTI;
+	bool keeps_matched = stage->join != JOIN_KIND_ANTI;
+	bool keeps_unmatched = join_keeps_unmatched_outer(stage->join);
 	FLAG_ARRAY uint8_t barren[ITEMS];
 	FLAG_ARRAY uint8_t matches[ITEMS];
 	FLAG_ARRAY uint8_t unfinished[ITEMS];
@@ -79,24 +79,26 @@ stage_match(Warp *warp, int index)
 	{
 		barren[i] = warp->live[i] & (cursors[i] == ends[i]);
 		warp->live[i] &= !barren[i];
-		rows[i] = !warp->live[i] ? NO_ROW : list != NULL ? READ_ONLY(list + cursors[i]) : cursors[i];
+		rows[i] = !warp->live[i] ? NO_ROW
+				  : list != NULL ? READ_ONLY(list + cursors[i])
+								 : cursors[i];
 	}
 	if (stage->result_count > 0)
 	{
 		stage_evaluate(warp, index);
 		FOR_ITEMS_APART(i, warp->count)
-			matches[i] = warp->live[i] & vector_is_true(warp->registers, i);
+		matches[i] = warp->live[i] & vector_is_true(warp->registers, i);
 	}
 	else
 		FOR_ITEMS_APART(i, warp->count)
-			matches[i] = warp->live[i];
+	matches[i] = warp->live[i];
 	mark_matched(warp, stage, matches);
 
 	FOR_ITEMS_APART(i, warp->count)
 	{
 		uint32_t matched = warp->slots[SLOT_MATCHED][i] | matches[i];
-		bool	 more = (cursors[i] + 1 < ends[i]) & !(first_suffices & matches[i]);
-		bool	 unmatched = barren[i] | (warp->live[i] & !more & (matched == 0));
+		bool more = (cursors[i] + 1 < ends[i]) & !(first_suffices & matches[i]);
+		bool unmatched = barren[i] | (warp->live[i] & !more & (matched == 0));
 
 		cursors[i]++;
 		warp->slots[SLOT_MATCHED][i] = matched;

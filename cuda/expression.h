@@ -16,8 +16,8 @@ typedef struct Operands
 {
 	const Vector *a;
 	const Vector *b;
-	Vector		 *result;
-	int			  count;
+	Vector *result;
+	int count;
 } Operands;
 
 /* The state of a strict operation's result. */
@@ -38,7 +38,7 @@ run_word_op(int code, const Op *op, Operands on)
 	FOR_ITEMS_APART(i, on.count)
 	{
 		int64_t word;
-		bool	valid = word_arithmetic(code, on.a->low[i], on.b->low[i], &word);
+		bool valid = word_arithmetic(code, on.a->low[i], on.b->low[i], &word);
 
 		on.result->state[i] = strict_state(on, i, valid & (word >= least) & (word <= greatest));
 		on.result->low[i] = word;
@@ -51,7 +51,7 @@ run_float_op(const Op *op, Operands on)
 	FOR_ITEMS_ROLLED(i, on.count)
 	{
 		int64_t bits;
-		bool	valid = float_arithmetic(op->code, op->flag, on.a->low[i], on.b->low[i], &bits);
+		bool valid = float_arithmetic(op->code, op->flag, on.a->low[i], on.b->low[i], &bits);
 
 		on.result->state[i] = strict_state(on, i, valid);
 		on.result->low[i] = bits;
@@ -65,12 +65,12 @@ run_decimal_op(int code, const Op *op, Operands on)
 
 	FOR_ITEMS(i, on.count)
 	{
-		int	  a_scale = on.a->state[i] & ~STATE_NO_VALUE;
-		int	  b_scale = on.b->state[i] & ~STATE_NO_VALUE;
-		int	  scale = code == OP_DECIMAL_MULTIPLY ? a_scale + b_scale : GREATER(a_scale, b_scale);
+		int a_scale = on.a->state[i] & ~STATE_NO_VALUE;
+		int b_scale = on.b->state[i] & ~STATE_NO_VALUE;
+		int scale = code == OP_DECIMAL_MULTIPLY ? a_scale + b_scale : GREATER(a_scale, b_scale);
 		Value b = code == OP_DECIMAL_RESCALE ? factor : vector_value(on.b, VALUE_DECIMAL, i);
 		Value value;
-		bool  valid = decimal_arithmetic(code, vector_value(on.a, VALUE_DECIMAL, i), b, &value);
+		bool valid = decimal_arithmetic(code, vector_value(on.a, VALUE_DECIMAL, i), b, &value);
 
 		on.result->state[i] = (uint8_t) (strict_state(on, i, valid) | scale);
 		vector_set(on.result, VALUE_DECIMAL, i, value);
@@ -85,9 +85,9 @@ run_comparison(int kind, int accepted, Operands on)
 	FOR_ITEMS_APART(i, on.count)
 	{
 		uint8_t state = strict_state(on, i, true);
-		Value	a = vector_value(on.a, kind, i);
-		Value	b = vector_value(on.b, kind, i);
-		int		order = 0;
+		Value a = vector_value(on.a, kind, i);
+		Value b = vector_value(on.b, kind, i);
+		int order = 0;
 
 		if (kind != VALUE_BYTES || (state == 0 && ordered))
 			order = value_compare(kind, a, b);
@@ -102,9 +102,9 @@ INLINE bool
 set_contains(const Op *op, const char *constants, Value value)
 {
 	const SetMember *members = (const SetMember *) (constants + op->constant.low);
-	uint32_t		 count = (uint32_t) op->constant.high;
-	uint64_t		 hash = value_hash(HASH_SEED, op->kind, value);
-	uint32_t		 first = 0;
+	uint32_t count = (uint32_t) op->constant.high;
+	uint64_t hash = value_hash(HASH_SEED, op->kind, value);
+	uint32_t first = 0;
 
 	for (uint32_t span = count; span > 1; span -= span / 2)
 		first += members[first + span / 2 - 1].hash < hash ? span / 2 : 0;
@@ -127,8 +127,8 @@ run_search(const Op *op, const char *constants, Operands on)
 	FOR_ITEMS_ROLLED(i, on.count)
 	{
 		uint8_t state = strict_state(on, i, true);
-		Value	value = vector_value(on.a, op->kind, i);
-		bool	found = false;
+		Value value = vector_value(on.a, op->kind, i);
+		bool found = false;
 
 		if (state == 0 && op->code == OP_LIKE)
 			found = like_matches(value_bytes(value), (const Bytes *) (constants + op->constant.low),
@@ -151,8 +151,8 @@ run_connective(bool decisive, Operands on)
 	{
 		uint8_t a = on.a->state[i];
 		uint8_t b = on.b->state[i];
-		bool	a_decides = (a == 0) & ((on.a->low[i] != 0) == decisive);
-		bool	b_decides = (b == 0) & ((on.b->low[i] != 0) == decisive);
+		bool a_decides = (a == 0) & ((on.a->low[i] != 0) == decisive);
+		bool b_decides = (b == 0) & ((on.b->low[i] != 0) == decisive);
 
 		on.result->state[i] = a_decides ? 0 : b_decides ? a & STATE_UNDECIDED : a | b;
 		on.result->low[i] = (a_decides | b_decides) == decisive;
@@ -167,14 +167,13 @@ run_choice(const Op *op, const Vector *condition, Operands on)
 	if (op->kind == VALUE_DECIMAL)
 		FOR_ITEMS_APART(i, on.count)
 		{
-			bool first = coalesces ? vector_has_value(on.a, i)
-								   : vector_is_true(condition, i);
+			bool first = coalesces ? vector_has_value(on.a, i) : vector_is_true(condition, i);
 
 			on.result->high[i] = first ? on.a->high[i] : on.b->high[i];
 		}
 	FOR_ITEMS_APART(i, on.count)
 	{
-		bool	first = coalesces ? vector_has_value(on.a, i) : vector_is_true(condition, i);
+		bool first = coalesces ? vector_has_value(on.a, i) : vector_is_true(condition, i);
 		uint8_t undecided = condition->state[i] & STATE_UNDECIDED;
 
 		on.result->low[i] = first ? on.a->low[i] : on.b->low[i];
@@ -185,7 +184,7 @@ run_choice(const Op *op, const Vector *condition, Operands on)
 INLINE void
 run_constant(const Op *op, const char *constants, Operands on)
 {
-	Value	value = op->constant;
+	Value value = op->constant;
 	uint8_t state = op->flag;
 
 	if (op->kind == VALUE_BYTES)
@@ -197,7 +196,7 @@ run_constant(const Op *op, const char *constants, Operands on)
 	}
 	if (op->kind == VALUE_DECIMAL)
 		FOR_ITEMS_APART(i, on.count)
-			on.result->high[i] = value.high;
+	on.result->high[i] = value.high;
 }
 
 /* The operations that turn one word into another. */
@@ -226,13 +225,13 @@ run_conversion(int code, Operands on)
 }
 
 /* Each case passes its code as a constant, so that each gets a loop of its own. */
-#define SPECIALISED(code, call)                                                                    \
-	case code:                                                                                     \
-	{                                                                                              \
-		const int known = code;                                                                    \
-                                                                                                   \
-		call;                                                                                      \
-		break;                                                                                     \
+#define SPECIALISED(code, call) \
+	case code: \
+	{ \
+		const int known = code; \
+\
+		call; \
+		break; \
 	}
 
 OUTLINE void
@@ -242,7 +241,7 @@ program_run(Warp *warp, const Op *ops, uint32_t op_count)
 
 	for (const Op *op = ops; op < ops + op_count; op++)
 	{
-		Vector	*registers = warp->registers;
+		Vector *registers = warp->registers;
 		Operands on = {registers + op->a, registers + op->b, registers + op->result, warp->count};
 
 		switch (op->code)

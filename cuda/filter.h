@@ -10,10 +10,10 @@
 INLINE void
 stage_filter_column(Warp *warp, const Stage *stage)
 {
-	const KdsColumn	  *column = column_find(warp, stage->column);
-	const uint32_t	  *bitmap = stage->table.bitmap;
-	uint64_t		   low = stage->low;
-	uint64_t		   span = (uint64_t) stage->high - low;
+	const KdsColumn *column = column_find(warp, stage->column);
+	const uint32_t *bitmap = stage->table.bitmap;
+	uint64_t low = stage->low;
+	uint64_t span = (uint64_t) stage->high - low;
 	ITEM_ARRAY int64_t words[ITEMS];
 	FLAG_ARRAY uint8_t present[ITEMS];
 
@@ -22,14 +22,14 @@ stage_filter_column(Warp *warp, const Stage *stage)
 	if (stage->kind == STAGE_RANGE)
 	{
 		FOR_ITEMS_APART(i, warp->count)
-			warp->live[i] = present[i] & ((uint64_t) words[i] - low <= span);
+		warp->live[i] = present[i] & ((uint64_t) words[i] - low <= span);
 	}
 	else
 	{
 		FOR_ITEMS_APART(i, warp->count)
 		{
 			uint64_t offset = (uint64_t) words[i] - low;
-			bool	 inside = present[i] & (offset <= span);
+			bool inside = present[i] & (offset <= span);
 			uint32_t bit = inside ? (uint32_t) offset : 0;
 
 			warp->live[i] = inside & (READ_ONLY(bitmap + (int32_t) (bit / 32)) >> (bit % 32));
@@ -49,7 +49,7 @@ stage_filter(Warp *warp, int index)
 	}
 	stage_evaluate(warp, index);
 	FOR_ITEMS_APART(i, warp->count)
-		warp->live[i] &= vector_is_true(warp->registers, i);
+	warp->live[i] &= vector_is_true(warp->registers, i);
 }
 
 #endif

@@ -58,7 +58,8 @@ record_bytes_equal(const Bytes *recorded, const Bytes *bytes)
 	uint32_t words = bytes_words(bytes->size);
 
 	for (uint32_t word = 0; word < words; word++)
-		if (read_written_once((const uint64_t *) recorded + word) != ((const uint64_t *) bytes)[word])
+		if (read_written_once((const uint64_t *) recorded + word) !=
+			((const uint64_t *) bytes)[word])
 			return false;
 	return true;
 }
@@ -68,13 +69,13 @@ INLINE bool
 group_matches(const GroupTable *table, uint32_t group, const Vector *keys, int i)
 {
 	const uint64_t *record = group_record(table, group);
-	uint64_t		nulls = record_read(record, 0);
-	int				word = 1;
+	uint64_t nulls = record_read(record, 0);
+	int word = 1;
 
 	for (int key = 0; key < table->key_count; word += record_field_words(table->outputs[key++]))
 	{
-		int	  kind = table->outputs[key].from.kind;
-		bool  is_null = !vector_has_value(keys + key, i);
+		int kind = table->outputs[key].from.kind;
+		bool is_null = !vector_has_value(keys + key, i);
 		Value value = vector_value(keys + key, kind, i);
 		Value recorded = record_field(record, word, kind);
 
@@ -93,12 +94,12 @@ group_matches(const GroupTable *table, uint32_t group, const Vector *keys, int i
 OUTLINE uint32_t
 group_create(const GroupTable *table, const Vector *fields, int i)
 {
-	uint64_t  size = 0;
-	uint64_t  offset = 0;
-	uint64_t  nulls = 0;
-	uint64_t  group;
+	uint64_t size = 0;
+	uint64_t offset = 0;
+	uint64_t nulls = 0;
+	uint64_t group;
 	uint64_t *record;
-	int		  word = 1;
+	int word = 1;
 
 	for (int field = 0; field < table->output_count; field++)
 		if (table->outputs[field].copied && vector_has_value(fields + field, i))
@@ -113,7 +114,7 @@ group_create(const GroupTable *table, const Vector *fields, int i)
 	for (int field = 0; field < table->output_count; field++)
 	{
 		Output output = table->outputs[field];
-		Value  value = vector_value(fields + field, output.from.kind, i);
+		Value value = vector_value(fields + field, output.from.kind, i);
 
 		if (!vector_has_value(fields + field, i))
 			nulls |= (uint64_t) 1 << field;
@@ -142,13 +143,13 @@ group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *field
 {
 	uint64_t at = hash;
 	uint32_t group = NO_ROW;
-	bool	 done = false;
+	bool done = false;
 
 	/* One exit, so that a creator publishes before it can wait for its warp's other lanes. */
 	while (!done)
 	{
 		uint64_t *slot = table->slots + (at & (table->slot_count - 1));
-		uint64_t  owner = READ_CACHED(uint64_t, slot);
+		uint64_t owner = READ_CACHED(uint64_t, slot);
 
 		if (owner == 0 || owner == GROUP_LOCKED)
 			owner = READ_FRESH(uint64_t, slot);
@@ -172,7 +173,7 @@ group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *field
 OUTLINE void
 groups_find(const GroupTable *table, const Warp *warp, uint32_t *groups)
 {
-	const Vector	   *keys = warp->registers;
+	const Vector *keys = warp->registers;
 	ITEM_ARRAY uint64_t hashes[ITEMS];
 
 	FOR_ITEMS(i, warp->count)
@@ -198,9 +199,9 @@ INLINE void
 group_rehash(const GroupTable *table, uint32_t group)
 {
 	const uint64_t *record = group_record(table, group);
-	uint64_t		nulls = record_read(record, 0);
-	uint64_t		hash = HASH_SEED;
-	int				word = 1;
+	uint64_t nulls = record_read(record, 0);
+	uint64_t hash = HASH_SEED;
+	int word = 1;
 
 	for (int key = 0; key < table->key_count; word += record_field_words(table->outputs[key++]))
 	{

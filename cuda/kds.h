@@ -17,23 +17,23 @@
 /* Describes a packed column wherever it lies. */
 typedef struct KdsHeader
 {
-	int64_t	 min; /* bounds on the stored words, saturated for wide decimals */
-	int64_t	 max;
+	int64_t min; /* bounds on the stored words, saturated for wide decimals */
+	int64_t max;
 	uint64_t heap_size;
 	uint32_t entry_count; /* of the dictionary, if there is one */
-	uint8_t	 kind;
-	uint8_t	 width; /* 0, 1, 2, 4, 8 or 16 bytes a value */
-	bool	 has_nulls;
+	uint8_t kind;
+	uint8_t width; /* 0, 1, 2, 4, 8 or 16 bytes a value */
+	bool has_nulls;
 } KdsHeader;
 
 /* A column at an address. */
 typedef struct KdsColumn
 {
-	void		   *values;
-	uint8_t		   *nulls;	 /* a byte a row, or NULL */
+	void *values;
+	uint8_t *nulls;			 /* a byte a row, or NULL */
 	const uint32_t *entries; /* the dictionary, or NULL */
-	int64_t			base;	 /* added to each stored value or dictionary entry */
-	uint32_t		width;
+	int64_t base;			 /* added to each stored value or dictionary entry */
+	uint32_t width;
 } KdsColumn;
 
 INLINE uint64_t

@@ -11,24 +11,24 @@ extern "C"
 {
 #endif
 
-/* One build of the kernels for a level of the processor's instruction set. */
-typedef struct CpuKernels
-{
-	size_t workspace_size;
-	/* The workspace is aligned to 64 bytes, and starts as zeros. */
-	void (*run_warp)(void *workspace, const Pipeline *pipeline, uint32_t warp);
-	void (*run_items)(const ItemLaunch *launch, uint64_t first, uint64_t end);
-} CpuKernels;
+	/* One build of the kernels for a level of the processor's instruction set. */
+	typedef struct CpuKernels
+	{
+		size_t workspace_size;
+		/* The workspace is aligned to 64 bytes, and starts as zeros. */
+		void (*run_warp)(void *workspace, const Pipeline *pipeline, uint32_t warp);
+		void (*run_items)(const ItemLaunch *launch, uint64_t first, uint64_t end);
+	} CpuKernels;
 
-extern const CpuKernels cpu_kernels_base;
-extern const CpuKernels cpu_kernels_avx2;
-extern const CpuKernels cpu_kernels_avx512;
+	extern const CpuKernels cpu_kernels_base;
+	extern const CpuKernels cpu_kernels_avx2;
+	extern const CpuKernels cpu_kernels_avx512;
 
-/* These only enqueue; the stream is a cudaStream_t. */
-extern void cuda_launch_pipeline(void *stream, const Pipeline *pipeline, uint32_t warps);
-extern void cuda_launch_items(void *stream, const ItemLaunch *launch);
-/* How many pipeline warps one multiprocessor runs at a time; 0 if the card cannot run them. */
-extern int	cuda_resident_warps(void);
+	/* These only enqueue; the stream is a cudaStream_t. */
+	extern void cuda_launch_pipeline(void *stream, const Pipeline *pipeline, uint32_t warps);
+	extern void cuda_launch_items(void *stream, const ItemLaunch *launch);
+	/* How many pipeline warps one multiprocessor runs at a time; 0 if the card cannot run them. */
+	extern int cuda_resident_warps(void);
 
 #ifdef __cplusplus
 }

@@ -17,7 +17,7 @@ __launch_bounds__(PIPELINE_THREADS, PIPELINE_BLOCKS) pipeline_kernel(const Pipel
 {
 	/* Neighbouring morsels go to different blocks, so that a small input uses many of them. */
 	uint32_t index = threadIdx.x / LANES * gridDim.x + blockIdx.x;
-	Warp	 warp;
+	Warp warp;
 
 	if (index < pipeline->warp_count)
 		pipeline_run(&warp, pipeline, index);

@@ -26,8 +26,8 @@ enum
 /* A bump allocator for copied strings. `used` may pass the capacity: that is what was wanted. */
 typedef struct Heap
 {
-	char	 *start;
-	uint64_t  capacity;
+	char *start;
+	uint64_t capacity;
 	uint64_t *used;
 } Heap;
 
@@ -42,14 +42,14 @@ typedef struct StoreStatus
 /* A destination for rows: a result buffer, a batch of questions, or an inner side. */
 typedef struct Store
 {
-	const Output	*outputs;
+	const Output *outputs;
 	const KdsColumn *columns;
-	uint8_t			*has_nulls; /* for each column */
-	StoreStatus		*status;
-	Heap			 heap;
-	uint32_t		 capacity;
-	uint16_t		 column_count;
-	bool			 bounds_key;
+	uint8_t *has_nulls; /* for each column */
+	StoreStatus *status;
+	Heap heap;
+	uint32_t capacity;
+	uint16_t column_count;
+	bool bounds_key;
 } Store;
 
 typedef enum TableKind
@@ -66,19 +66,19 @@ typedef enum TableKind
 typedef struct JoinTable
 {
 	const KdsColumn *columns;
-	uint64_t		*slots;	  /* hash: the hash's high half, and the row plus one; 0 is empty */
-	uint32_t		*index;	  /* direct: the row plus one */
-	uint32_t		*bitmap;  /* direct: the keys that are present */
-	uint32_t		*repeats; /* for each first row, how many more share its key */
-	uint32_t		*offsets;
-	uint32_t		*list;
-	uint8_t			*matched; /* right and full joins */
-	int64_t			 low;	  /* direct: the least key */
-	uint64_t		 size;	  /* slots, a power of two, or keys in the range */
-	uint32_t		 rows;
-	uint8_t			 kind;
-	uint8_t			 key_count;
-	uint8_t			 key_kinds[MAX_JOIN_KEYS];
+	uint64_t *slots;   /* hash: the hash's high half, and the row plus one; 0 is empty */
+	uint32_t *index;   /* direct: the row plus one */
+	uint32_t *bitmap;  /* direct: the keys that are present */
+	uint32_t *repeats; /* for each first row, how many more share its key */
+	uint32_t *offsets;
+	uint32_t *list;
+	uint8_t *matched; /* right and full joins */
+	int64_t low;	  /* direct: the least key */
+	uint64_t size;	  /* slots, a power of two, or keys in the range */
+	uint32_t rows;
+	uint8_t kind;
+	uint8_t key_count;
+	uint8_t key_kinds[MAX_JOIN_KEYS];
 } JoinTable;
 
 typedef struct BuildStatus
@@ -89,9 +89,9 @@ typedef struct BuildStatus
 
 typedef struct TableBuild
 {
-	JoinTable	 table;
-	uint32_t	*first_rows; /* for each row, the first with its key, or NO_ROW */
-	uint32_t	*ranks;		 /* and its place among those rows */
+	JoinTable table;
+	uint32_t *first_rows; /* for each row, the first with its key, or NO_ROW */
+	uint32_t *ranks;	  /* and its place among those rows */
 	BuildStatus *status;
 } TableBuild;
 
@@ -109,30 +109,30 @@ typedef struct GroupStatus
  */
 typedef struct GroupTable
 {
-	uint64_t		  *slots;
-	uint64_t		  *records;
-	uint64_t		  *totals;
-	const Output	  *outputs;
+	uint64_t *slots;
+	uint64_t *records;
+	uint64_t *totals;
+	const Output *outputs;
 	const Accumulator *accumulators;
-	GroupStatus		  *status;
-	Heap			   heap;
-	uint32_t		   slot_count; /* a power of two, above the capacity */
-	uint32_t		   capacity;
-	uint32_t		   replicated_groups;
-	uint32_t		   replicas; /* a power of two */
-	uint16_t		   key_count;
-	uint16_t		   output_count;
-	uint16_t		   record_words;
-	uint16_t		   accumulator_count;
-	uint16_t		   total_words;
+	GroupStatus *status;
+	Heap heap;
+	uint32_t slot_count; /* a power of two, above the capacity */
+	uint32_t capacity;
+	uint32_t replicated_groups;
+	uint32_t replicas; /* a power of two */
+	uint16_t key_count;
+	uint16_t output_count;
+	uint16_t record_words;
+	uint16_t accumulator_count;
+	uint16_t total_words;
 } GroupTable;
 
 /* Turns groups into columns: the outputs, then a zeroed column for each word of the totals. */
 typedef struct GroupFinish
 {
-	GroupTable		 table;
+	GroupTable table;
 	const KdsColumn *columns;
-	uint32_t		 groups;
+	uint32_t groups;
 } GroupFinish;
 
 typedef enum StageKind
@@ -152,36 +152,36 @@ typedef enum StageKind
 /* How a stage asks the backend for values that it cannot decide. */
 typedef struct Inquiry
 {
-	Store			 questions;
+	Store questions;
 	const KdsColumn *answers; /* one for each result, and one that says the evaluation raised */
-	uint32_t		 first_answer;
-	uint32_t		 answer_count;
+	uint32_t first_answer;
+	uint32_t answer_count;
 } Inquiry;
 
 typedef struct Stage
 {
-	uint8_t	  kind;
-	uint8_t	  join;
-	uint8_t	  relation;
-	uint8_t	  result_count; /* the program leaves its results in the first registers */
-	bool	  may_ask;
-	bool	  decides; /* a lookup that needs no match stage */
+	uint8_t kind;
+	uint8_t join;
+	uint8_t relation;
+	uint8_t result_count; /* the program leaves its results in the first registers */
+	bool may_ask;
+	bool decides; /* a lookup that needs no match stage */
 	ColumnId column;
-	uint32_t  op_count;
-	uint32_t  queue;   /* where its queue starts in a warp's context, in words */
-	uint64_t  carried; /* the slots that its queue holds */
-	int64_t	  low;
-	int64_t	  high;
+	uint32_t op_count;
+	uint32_t queue;	  /* where its queue starts in a warp's context, in words */
+	uint64_t carried; /* the slots that its queue holds */
+	int64_t low;
+	int64_t high;
 	const Op *ops;
 	uint32_t *memo; /* a filter's verdicts on the dictionary entries of `column` */
 	JoinTable table;
-	Inquiry	  inquiry;
+	Inquiry inquiry;
 } Stage;
 
 typedef struct RelationView
 {
 	const KdsColumn *columns;
-	bool			 nullable; /* its row number may be NO_ROW */
+	bool nullable; /* its row number may be NO_ROW */
 } RelationView;
 
 /* Rows of one source chunk. A warp claims a morsel of them at a time. */
@@ -217,28 +217,28 @@ typedef struct WarpContext
 
 typedef struct Pipeline
 {
-	const Stage		  *stages;
-	const char		  *constants;
+	const Stage *stages;
+	const char *constants;
 	const SourceRange *ranges;
-	const uint32_t	  *memo_offsets; /* for each chunk */
-	uint32_t		  *contexts;
-	PipelineStatus	  *status;
-	uint32_t		   stage_count;
-	uint32_t		   source_column_count;
-	uint32_t		   range_count;
-	uint32_t		   morsel_count;
-	uint32_t		   morsel_rows;
-	uint32_t		   warp_count;
-	uint32_t		   context_words;
-	uint32_t		   slice_microseconds;
-	bool			   resumes;
+	const uint32_t *memo_offsets; /* for each chunk */
+	uint32_t *contexts;
+	PipelineStatus *status;
+	uint32_t stage_count;
+	uint32_t source_column_count;
+	uint32_t range_count;
+	uint32_t morsel_count;
+	uint32_t morsel_rows;
+	uint32_t warp_count;
+	uint32_t context_words;
+	uint32_t slice_microseconds;
+	bool resumes;
 	/* If not the source, the ranges name this relation's rows, and the unmatched ones enter. */
-	uint8_t			   entry_relation;
-	uint8_t			   entry_stage;
-	const uint8_t	  *entry_matched;
-	RelationView   relations[MAX_DEPTHS + 1]; /* the source has columns for each chunk */
-	Store			   store;
-	GroupTable		   groups;
+	uint8_t entry_relation;
+	uint8_t entry_stage;
+	const uint8_t *entry_matched;
+	RelationView relations[MAX_DEPTHS + 1]; /* the source has columns for each chunk */
+	Store store;
+	GroupTable groups;
 } Pipeline;
 
 /* Kernels that do the same to each of a range of items. */
@@ -254,11 +254,11 @@ typedef enum ItemKernel
 typedef struct ItemLaunch
 {
 	ItemKernel kernel;
-	uint64_t   first;
-	uint64_t   end;
+	uint64_t first;
+	uint64_t end;
 	union
 	{
-		TableBuild	build;
+		TableBuild build;
 		GroupFinish finish;
 	};
 } ItemLaunch;

@@ -24,17 +24,17 @@ like_matches(const Bytes *string, const Bytes *wanted, bool utf8)
 {
 	const uint8_t *text = bytes_data(string);
 	const uint8_t *pattern = bytes_data(wanted);
-	uint32_t	   size = string->size;
-	uint32_t	   steps = wanted->size;
-	uint32_t	   at = 0;
-	uint32_t	   step = 0;
-	uint32_t	   retry_at = 0;
-	uint32_t	   retry_step = 0; /* just after the last %, or 0 */
+	uint32_t size = string->size;
+	uint32_t steps = wanted->size;
+	uint32_t at = 0;
+	uint32_t step = 0;
+	uint32_t retry_at = 0;
+	uint32_t retry_step = 0; /* just after the last %, or 0 */
 
 	while (at < size)
 	{
 		uint8_t symbol = step < steps ? pattern[step] : 0;
-		bool	escaped = symbol == '\\';
+		bool escaped = symbol == '\\';
 
 		if (symbol == '%')
 		{

@@ -26,16 +26,16 @@ warp_enter_chunk(Warp *warp, uint32_t chunk)
 	const Pipeline *pipeline = warp->pipeline;
 
 	warp->context.chunk = chunk;
-	warp->source =
-		pipeline->relations[SOURCE_RELATION].columns + (size_t) chunk * pipeline->source_column_count;
+	warp->source = pipeline->relations[SOURCE_RELATION].columns +
+				   (size_t) chunk * pipeline->source_column_count;
 }
 
 INLINE void
 warp_take_morsel(Warp *warp, uint64_t morsel)
 {
-	const Pipeline	  *pipeline = warp->pipeline;
+	const Pipeline *pipeline = warp->pipeline;
 	const SourceRange *range = pipeline->ranges;
-	WarpContext		  *context = &warp->context;
+	WarpContext *context = &warp->context;
 
 	context->exhausted = morsel >= pipeline->morsel_count;
 	if (context->exhausted)
@@ -72,7 +72,7 @@ INLINE void
 warp_read_source(Warp *warp)
 {
 	uint32_t first = warp->context.next_row;
-	int		 count = (int) LESSER(warp->context.end_row - first, TILE);
+	int count = (int) LESSER(warp->context.end_row - first, TILE);
 
 	FOR_ITEMS_APART(i, count)
 	{
@@ -92,9 +92,9 @@ INLINE int
 warp_next_tile(Warp *warp)
 {
 	const Pipeline *pipeline = warp->pipeline;
-	WarpContext	   *context = &warp->context;
-	int				stage_count = (int) pipeline->stage_count;
-	int				stage = stage_count;
+	WarpContext *context = &warp->context;
+	int stage_count = (int) pipeline->stage_count;
+	int stage = stage_count;
 
 	if (warp->ready_queues > 0)
 		while (!fill_is_ready(context->fill[--stage]))
@@ -232,8 +232,8 @@ pipeline_run(Warp *warp, const Pipeline *pipeline, uint32_t index)
 			atomic_add64(&pipeline->status->suspended_warps, 1);
 	}
 	FOR_LANES(stage, pipeline->stage_count)
-		if (warp->rows_out[stage] > 0)
-			atomic_add64(&pipeline->status->rows_out[stage], warp->rows_out[stage]);
+	if (warp->rows_out[stage] > 0)
+		atomic_add64(&pipeline->status->rows_out[stage], warp->rows_out[stage]);
 }
 
 INLINE void

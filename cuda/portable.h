@@ -27,7 +27,7 @@
 typedef __int128 Wide;
 typedef unsigned __int128 UnsignedWide;
 
-#define ROUND_UP(size, unit) (((size) + (unit)-1) / (unit) * (unit))
+#define ROUND_UP(size, unit) (((size) + (unit) -1) / (unit) * (unit))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 

@@ -19,8 +19,8 @@
 typedef struct ColumnId
 {
 	uint16_t column;
-	uint8_t	 relation;
-	uint8_t	 kind;
+	uint8_t relation;
+	uint8_t kind;
 } ColumnId;
 
 /*
@@ -90,22 +90,22 @@ typedef enum Opcode
 
 typedef struct Op
 {
-	uint8_t	  code;
-	uint8_t	  kind; /* of the operands */
-	uint8_t	  flag;
-	uint8_t	  result;
-	uint8_t	  a;
-	uint8_t	  b;
-	uint8_t	  c;
+	uint8_t code;
+	uint8_t kind; /* of the operands */
+	uint8_t flag;
+	uint8_t result;
+	uint8_t a;
+	uint8_t b;
+	uint8_t c;
 	ColumnId column;
-	Value	  constant;
+	Value constant;
 } Op;
 
 /* A member of an IN list. Members are sorted by hash; a string is an offset among the constants. */
 typedef struct SetMember
 {
 	uint64_t hash;
-	Value	 value;
+	Value value;
 } SetMember;
 
 typedef enum JoinKind
@@ -134,8 +134,8 @@ join_keeps_unmatched_inner(int join)
 typedef struct Output
 {
 	ColumnId from;
-	uint8_t	  width;
-	bool	  copied; /* a string that may not outlive the launch; set by the service */
+	uint8_t width;
+	bool copied; /* a string that may not outlive the launch; set by the service */
 } Output;
 
 /* Every accumulator starts as zero bits. An SQL aggregate reads up to four of them. */
@@ -156,10 +156,10 @@ typedef enum AccumulatorKind
 
 typedef struct Accumulator
 {
-	uint8_t	 kind;
-	uint8_t	 value_kind;
-	uint8_t	 input; /* a register */
-	uint16_t word;	/* its first word among a group's */
+	uint8_t kind;
+	uint8_t value_kind;
+	uint8_t input; /* a register */
+	uint16_t word; /* its first word among a group's */
 } Accumulator;
 
 #endif

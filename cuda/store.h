@@ -74,10 +74,10 @@ store_bound_key(const Store *store, const Vector *key, const Selection *selectio
 OUTLINE void
 store_rows(Warp *warp, const Store *store, const uint8_t *flags, uint32_t *rows)
 {
-	FLAG_ARRAY uint8_t	fits[ITEMS];
+	FLAG_ARRAY uint8_t fits[ITEMS];
 	ITEM_ARRAY uint64_t offsets[ITEMS];
-	Selection			selection;
-	uint64_t			first;
+	Selection selection;
+	uint64_t first;
 
 	FOR_ITEMS(i, warp->count)
 	{
@@ -100,14 +100,14 @@ store_rows(Warp *warp, const Store *store, const uint8_t *flags, uint32_t *rows)
 		rows[i] = (uint32_t) first + rank;
 	for (int index = 0; index < store->column_count; index++)
 	{
-		Output		  output = store->outputs[index];
-		KdsColumn	  column = store->columns[index];
+		Output output = store->outputs[index];
+		KdsColumn column = store->columns[index];
 		const Vector *vector = column_fetch(warp, output.from);
-		bool		  any_null = false;
+		bool any_null = false;
 
 		FOR_SELECTED(i, rank, &selection)
 		{
-			bool  is_null = !vector_has_value(vector, i);
+			bool is_null = !vector_has_value(vector, i);
 			Value value = vector_value(vector, output.from.kind, i);
 
 			if (output.copied && !is_null)
@@ -133,7 +133,7 @@ OUTLINE void
 stage_store(Warp *warp, int stage)
 {
 	ITEM_ARRAY uint32_t rows[ITEMS];
-	FLAG_ARRAY uint8_t	waiting[ITEMS];
+	FLAG_ARRAY uint8_t waiting[ITEMS];
 
 	FOR_ITEMS(i, warp->count)
 		rows[i] = 0;

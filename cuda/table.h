@@ -47,7 +47,7 @@ table_claim(const JoinTable *table, uint32_t row)
 	for (uint64_t at = hash;; at++)
 	{
 		uint64_t *slot = table->slots + (at & (table->size - 1));
-		uint64_t  owner = atomic_swap64_if(slot, 0, SLOT_TAG(hash) | (row + 1));
+		uint64_t owner = atomic_swap64_if(slot, 0, SLOT_TAG(hash) | (row + 1));
 
 		if (owner == 0)
 			return row;
@@ -60,7 +60,7 @@ INLINE void
 table_insert(const TableBuild *build, uint32_t row)
 {
 	uint32_t first = table_claim(&build->table, row);
-	bool	 repeats = first != row && first != NO_ROW;
+	bool repeats = first != row && first != NO_ROW;
 
 	build->first_rows[row] = first;
 	build->ranks[row] = repeats ? atomic_add32(build->table.repeats + first, 1) + 1 : 0;
@@ -103,12 +103,12 @@ table_row_matches(const JoinTable *table, uint32_t row, const Vector *keys, int 
 INLINE void
 table_probe_hashed(const JoinTable *table, const Warp *warp, uint32_t *rows)
 {
-	const Vector	   *keys = warp->registers;
-	const uint64_t	   *slots = table->slots;
-	uint64_t			mask = table->size - 1;
+	const Vector *keys = warp->registers;
+	const uint64_t *slots = table->slots;
+	uint64_t mask = table->size - 1;
 	ITEM_ARRAY uint64_t hashes[ITEMS];
 	ITEM_ARRAY uint64_t owners[ITEMS];
-	FLAG_ARRAY uint8_t	usable[ITEMS];
+	FLAG_ARRAY uint8_t usable[ITEMS];
 
 	FOR_ITEMS(i, warp->count)
 	{
@@ -127,7 +127,7 @@ table_probe_hashed(const JoinTable *table, const Warp *warp, uint32_t *rows)
 		}
 	}
 	FOR_ITEMS_APART(i, warp->count)
-		owners[i] = usable[i] ? READ_ONLY(slots + (hashes[i] & mask)) : 0;
+	owners[i] = usable[i] ? READ_ONLY(slots + (hashes[i] & mask)) : 0;
 	FOR_ITEMS(i, warp->count)
 	{
 		uint64_t at = hashes[i];
@@ -144,10 +144,10 @@ table_probe_hashed(const JoinTable *table, const Warp *warp, uint32_t *rows)
 INLINE void
 table_probe(const JoinTable *table, const Warp *warp, uint32_t *rows)
 {
-	const Vector   *key = warp->registers;
+	const Vector *key = warp->registers;
 	const uint32_t *index = table->index;
-	uint64_t		low = table->low;
-	uint64_t		size = table->size;
+	uint64_t low = table->low;
+	uint64_t size = table->size;
 
 	if (table->kind == TABLE_HASH)
 		table_probe_hashed(table, warp, rows);
@@ -158,7 +158,7 @@ table_probe(const JoinTable *table, const Warp *warp, uint32_t *rows)
 		FOR_ITEMS_APART(i, warp->count)
 		{
 			uint64_t offset = (uint64_t) key->low[i] - low;
-			bool	 inside = warp->live[i] & vector_has_value(key, i) & (offset < size);
+			bool inside = warp->live[i] & vector_has_value(key, i) & (offset < size);
 			uint32_t owner = READ_ONLY(index + (inside ? offset : 0));
 
 			rows[i] = inside ? owner - 1 : NO_ROW;

@@ -36,7 +36,7 @@ typedef struct Selection
 	int rank[ITEMS]; /* -1 if not flagged */
 } Selection;
 
-#define FOR_SELECTED(i, k, selection)                                                              \
+#define FOR_SELECTED(i, k, selection) \
 	_Pragma("unroll") for (int i = 0; i < ITEMS; i++) if (int k = (selection)->rank[i]; k >= 0)
 
 INLINE void
@@ -108,7 +108,7 @@ clock_microseconds(void)
 #define atomic_swap32_if(address, expected, value) atomicCAS(address, expected, value)
 #define atomic_add64(address, value) atomicAdd((unsigned long long *) (address), value)
 #define atomic_max64(address, value) atomicMax((unsigned long long *) (address), value)
-#define atomic_swap64_if(address, expected, value)                                                 \
+#define atomic_swap64_if(address, expected, value) \
 	atomicCAS((unsigned long long *) (address), expected, value)
 #define atomic_add_double(address, value) atomicAdd((double *) (address), value)
 
@@ -143,11 +143,11 @@ clock_microseconds(void)
 
 typedef struct Selection
 {
-	int		 count;
+	int count;
 	uint16_t item[TILE + 1];
 } Selection;
 
-#define FOR_SELECTED(i, k, selection)                                                              \
+#define FOR_SELECTED(i, k, selection) \
 	for (int k = 0, k##_end = (selection)->count, i; k < k##_end && (i = (selection)->item[k], 1); \
 		 k++)
 
@@ -231,15 +231,15 @@ clock_microseconds(void)
 
 #define atomic_add32(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
 #define atomic_or32(address, value) __atomic_fetch_or(address, value, __ATOMIC_RELAXED)
-#define atomic_swap32_if(address, expected, value)                                                 \
+#define atomic_swap32_if(address, expected, value) \
 	__sync_val_compare_and_swap(address, expected, value)
 #define atomic_add64(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
-#define atomic_swap64_if(address, expected, value)                                                 \
+#define atomic_swap64_if(address, expected, value) \
 	__sync_val_compare_and_swap(address, expected, value)
 
 #define READ_FRESH(type, address) __atomic_load_n((const type *) (address), __ATOMIC_ACQUIRE)
 #define READ_CACHED(type, address) READ_FRESH(type, address)
-#define WRITE_SHARED(type, address, value)                                                         \
+#define WRITE_SHARED(type, address, value) \
 	__atomic_store_n((type *) (address), value, __ATOMIC_RELAXED)
 #define PUBLISH(type, address, value) __atomic_store_n((type *) (address), value, __ATOMIC_RELEASE)
 
@@ -257,13 +257,14 @@ INLINE void
 atomic_add_double(uint64_t *address, double value)
 {
 	double *total = (double *) address;
-	double	seen;
-	double	sum;
+	double seen;
+	double sum;
 
 	__atomic_load(total, &seen, __ATOMIC_RELAXED);
 	do
 		sum = seen + value;
-	while (!__atomic_compare_exchange(total, &seen, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+	while (
+		!__atomic_compare_exchange(total, &seen, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 }
 
 /* There are as many replicas as warps. */

@@ -35,8 +35,8 @@ INLINE bool
 answer_take(Warp *warp, const Stage *stage, int i)
 {
 	const Inquiry *inquiry = &stage->inquiry;
-	uint32_t	   ticket = warp->slots[SLOT_TICKET][i];
-	uint32_t	   row = (ticket - inquiry->first_answer) & TICKET_MASK;
+	uint32_t ticket = warp->slots[SLOT_TICKET][i];
+	uint32_t row = (ticket - inquiry->first_answer) & TICKET_MASK;
 
 	if (ticket == NO_ROW || row >= inquiry->answer_count)
 		return false;
@@ -56,7 +56,7 @@ INLINE void
 questions_ask(Warp *warp, const Stage *stage, const uint8_t *flags)
 {
 	const Inquiry *inquiry = &stage->inquiry;
-	uint32_t	  *tickets = warp->slots[SLOT_TICKET];
+	uint32_t *tickets = warp->slots[SLOT_TICKET];
 
 	store_rows(warp, &inquiry->questions, flags, tickets);
 	FOR_ITEMS(i, warp->count)
@@ -79,7 +79,7 @@ settle_undecided(Warp *warp, int index, uint8_t *undecided)
 
 	tickets_prepare(warp);
 	FOR_ITEMS_ROLLED(i, warp->count)
-		undecided[i] = undecided[i] && !answer_take(warp, stage, i);
+	undecided[i] = undecided[i] && !answer_take(warp, stage, i);
 	if (tile_count(undecided, warp->count) == 0)
 		return;
 	questions_ask(warp, stage, undecided);
@@ -90,7 +90,7 @@ settle_undecided(Warp *warp, int index, uint8_t *undecided)
 INLINE void
 stage_evaluate(Warp *warp, int index)
 {
-	const Stage		  *stage = &warp->pipeline->stages[index];
+	const Stage *stage = &warp->pipeline->stages[index];
 	FLAG_ARRAY uint8_t undecided[ITEMS];
 
 	program_run(warp, stage->ops, stage->op_count);
@@ -100,7 +100,7 @@ stage_evaluate(Warp *warp, int index)
 		undecided[i] = 0;
 	for (int result = 0; result < stage->result_count; result++)
 		FOR_ITEMS_APART(i, warp->count)
-			undecided[i] |= warp->live[i] & (warp->registers[result].state[i] / STATE_UNDECIDED);
+	undecided[i] |= warp->live[i] & (warp->registers[result].state[i] / STATE_UNDECIDED);
 	if (tile_count(undecided, warp->count) > 0)
 		settle_undecided(warp, index, undecided);
 }
@@ -113,10 +113,10 @@ stage_evaluate(Warp *warp, int index)
 OUTLINE void
 stage_filter_by_entry(Warp *warp, int index)
 {
-	const Stage		  *stage = &warp->pipeline->stages[index];
-	const KdsColumn	  *column = column_find(warp, stage->column);
-	const uint32_t	  *offsets = warp->pipeline->memo_offsets + warp->context.chunk;
-	uint32_t		  *memo = stage->memo + offsets[0];
+	const Stage *stage = &warp->pipeline->stages[index];
+	const KdsColumn *column = column_find(warp, stage->column);
+	const uint32_t *offsets = warp->pipeline->memo_offsets + warp->context.chunk;
+	uint32_t *memo = stage->memo + offsets[0];
 	ITEM_ARRAY int64_t codes[ITEMS];
 	FLAG_ARRAY uint8_t open[ITEMS];
 	FLAG_ARRAY uint8_t asking[ITEMS];
@@ -145,8 +145,8 @@ stage_filter_by_entry(Warp *warp, int index)
 			continue;
 		if (answer_take(warp, stage, i))
 		{
-			known = warp->live[i] && vector_is_true(warp->registers, i) ? MEMO_ACCEPTED
-																		: MEMO_REJECTED;
+			known =
+				warp->live[i] && vector_is_true(warp->registers, i) ? MEMO_ACCEPTED : MEMO_REJECTED;
 			WRITE_SHARED(uint32_t, memo + codes[i], known);
 		}
 		else if (warp->slots[SLOT_TICKET][i] != NO_ROW)

@@ -30,23 +30,23 @@ typedef struct Vector
 /* Arrays over ITEMS belong to the lane; everything else is the same in all lanes. */
 typedef struct Warp
 {
-	const Pipeline	*pipeline;
+	const Pipeline *pipeline;
 	const KdsColumn *source; /* the columns of the current chunk */
-	uint32_t		*queues;
-	uint32_t		 index;
-	int				 ready_queues;
-	bool			 must_suspend;
+	uint32_t *queues;
+	uint32_t index;
+	int ready_queues;
+	bool must_suspend;
 
-	int		 count;		  /* the tile's extent; items beyond it are not live */
-	uint32_t first_row;	  /* if the items are consecutive source rows, else NO_ROW */
-	bool	 has_tickets; /* whether SLOT_TICKET is meaningful */
+	int count;			/* the tile's extent; items beyond it are not live */
+	uint32_t first_row; /* if the items are consecutive source rows, else NO_ROW */
+	bool has_tickets;	/* whether SLOT_TICKET is meaningful */
 
-	FLAG_ARRAY uint8_t	live[ITEMS];
-	WarpContext			context;
+	FLAG_ARRAY uint8_t live[ITEMS];
+	WarpContext context;
 	ITEM_ARRAY uint32_t slots[SLOT_COUNT][ITEMS];
-	uint32_t			rows_out[MAX_STAGES];
-	Vector				scratch;
-	Vector				registers[MAX_REGISTERS];
+	uint32_t rows_out[MAX_STAGES];
+	Vector scratch;
+	Vector registers[MAX_REGISTERS];
 } Warp;
 
 INLINE Value
@@ -95,16 +95,16 @@ INLINE void
 queue_push(Warp *warp, int stage, const uint8_t *flags)
 {
 	const Stage *target = &warp->pipeline->stages[stage];
-	uint32_t	 fill = warp->context.fill[stage];
-	uint32_t	*queue = warp->queues + target->queue + FILL_ROWS(fill);
-	Selection	 selection;
+	uint32_t fill = warp->context.fill[stage];
+	uint32_t *queue = warp->queues + target->queue + FILL_ROWS(fill);
+	Selection selection;
 
 	tile_select(&selection, flags, warp->count);
 	if (selection.count == 0)
 		return;
 	for (uint64_t slots = target->carried; slots != 0; slots &= slots - 1)
 	{
-		int	 slot = lowest_bit(slots);
+		int slot = lowest_bit(slots);
 		bool blank = slot == SLOT_TICKET && !warp->has_tickets;
 
 		FOR_SELECTED(i, rank, &selection)
@@ -127,9 +127,9 @@ queue_defer(Warp *warp, int stage, const uint8_t *flags)
 INLINE void
 queue_pop(Warp *warp, int stage)
 {
-	const Stage	   *target = &warp->pipeline->stages[stage];
-	int				rows = FILL_ROWS(warp->context.fill[stage]);
-	int				count = LESSER(rows, TILE);
+	const Stage *target = &warp->pipeline->stages[stage];
+	int rows = FILL_ROWS(warp->context.fill[stage]);
+	int count = LESSER(rows, TILE);
 	const uint32_t *queue = warp->queues + target->queue + (rows - count);
 
 	warp_sync();
@@ -138,7 +138,7 @@ queue_pop(Warp *warp, int stage)
 		uint32_t *slot = warp->slots[lowest_bit(slots)];
 
 		FOR_ITEMS_APART(i, count)
-			slot[i] = ITEM_INDEX(i) < count ? queue[ITEM_INDEX(i)] : 0;
+		slot[i] = ITEM_INDEX(i) < count ? queue[ITEM_INDEX(i)] : 0;
 		queue += (size_t) QUEUE_TILES * TILE;
 	}
 	warp_sync();

@@ -2,6 +2,8 @@
 
 #include "settings.h"
 
+#include <limits.h>
+
 #include "optimizer/cost.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
@@ -37,8 +39,8 @@ settings_define(void)
 							 &settings->device, 0, devices, PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.cache_size", "Bounds the column cache.",
 							"-1 means half of a GPU's memory, or an eighth of the host's.",
-							&settings->cache_size, -1, -1, INT_MAX, PGC_POSTMASTER, GUC_UNIT_KB, NULL,
-							NULL, NULL);
+							&settings->cache_size, -1, -1, INT_MAX, PGC_POSTMASTER, GUC_UNIT_KB,
+							NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.cpu_threads", "Sets the threads of the CPU device.",
 							"0 means one for each core.", &settings->cpu_threads, 0, 0, 1024,
 							PGC_POSTMASTER, 0, NULL, NULL, NULL);
@@ -49,13 +51,14 @@ settings_define(void)
 							NULL, &settings->result_buffer, 4 * KILOBYTES_A_MEGABYTE, 8,
 							256 * KILOBYTES_A_MEGABYTE, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.feed_workers", "Bounds the workers that read one table.",
-							"-1 means max_parallel_workers_per_gather.", &settings->feed_workers, -1,
-							-1, 1024, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+							"-1 means max_parallel_workers_per_gather.", &settings->feed_workers,
+							-1, -1, 1024, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomBoolVariable("gpujoin.use_cache", "Lets queries read and fill the column cache.",
 							 NULL, &settings->use_cache, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
 							 NULL);
 	DefineCustomBoolVariable("gpujoin.cache_on_standby", "Uses the column cache during recovery.",
-							 NULL, &settings->cache_on_standby, false, PGC_SUSET, 0, NULL, NULL, NULL);
+							 NULL, &settings->cache_on_standby, false, PGC_SUSET, 0, NULL, NULL,
+							 NULL);
 	DefineCustomBoolVariable("gpujoin.log_declined", "Says why work stayed on the host.", NULL,
 							 &settings->log_declined, false, PGC_USERSET, 0, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("gpujoin");

@@ -4,22 +4,22 @@
 #ifndef GPUJOIN_SETTINGS_H
 #define GPUJOIN_SETTINGS_H
 
-typedef enum Mode
+typedef enum OffloadMode
 {
 	MODE_OFF,
 	MODE_AUTO,
 	MODE_FORCE
-} Mode;
+} OffloadMode;
 
 typedef struct Settings
 {
-	int	 mode;
-	int	 device;
-	int	 cache_size; /* kB, or -1 */
-	int	 cpu_threads;
-	int	 work_mem;		/* kB */
-	int	 result_buffer; /* kB */
-	int	 feed_workers;
+	int mode;
+	int device;
+	int cache_size; /* kB, or -1 */
+	int cpu_threads;
+	int work_mem;	   /* kB */
+	int result_buffer; /* kB */
+	int feed_workers;
 	bool use_cache;
 	bool cache_on_standby;
 	bool log_declined;
@@ -27,8 +27,8 @@ typedef struct Settings
 
 extern Settings gpujoin_settings;
 
-extern void		   settings_define(void);
+extern void settings_define(void);
 extern const char *settings_device_name(void);
-extern int		   settings_feed_workers(void);
+extern int settings_feed_workers(void);
 
 #endif

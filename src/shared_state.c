@@ -14,22 +14,22 @@
 
 typedef struct Hint
 {
-	Oid	   database;
-	Oid	   relation;
+	Oid database;
+	Oid relation;
 	uint64 columns;
 	double share;
 } Hint;
 
 typedef struct SharedState
 {
-	slock_t			 lock; /* for all but the counters */
-	ServiceState	 service;
-	bool			 cache_used;
-	Hint			 hints[HINTS];
+	slock_t lock; /* for all but the counters */
+	ServiceState service;
+	bool cache_used;
+	Hint hints[HINTS];
 	pg_atomic_uint64 counters[COUNTERS];
 } SharedState;
 
-static SharedState			  *shared;
+static SharedState *shared;
 static shmem_request_hook_type previous_request_hook;
 static shmem_startup_hook_type previous_startup_hook;
 
@@ -69,10 +69,13 @@ shared_state_install(void)
 	shmem_startup_hook = attach_memory;
 }
 
-bool
-shared_state_exists(void)
+void
+shared_state_require(void)
 {
-	return shared != NULL;
+	if (shared == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("gpujoin must be loaded at server start"),
+				errhint("Add gpujoin to shared_preload_libraries, and restart the server."));
 }
 
 ServiceState

@@ -24,26 +24,27 @@ typedef enum Counter
 
 typedef struct ServiceState
 {
-	int			 pid; /* 0 while the service is down */
-	uint64		 generation;
+	int pid; /* 0 while the service is down */
+	uint64 generation;
 	DeviceReport device;
 } ServiceState;
 
 extern void shared_state_install(void);
-extern bool shared_state_exists(void);
+/* Raises an error unless the library was preloaded. */
+extern void shared_state_require(void);
 
 extern ServiceState service_state(void);
-extern void			service_state_set(int pid, const DeviceReport *device);
+extern void service_state_set(int pid, const DeviceReport *device);
 
-extern void	  counter_add(Counter counter, uint64 amount);
+extern void counter_add(Counter counter, uint64 amount);
 extern uint64 counter_read(Counter counter);
-extern void	  counters_reset(void);
+extern void counters_reset(void);
 
 /*
  * What the last scan of a table left resident. Hints guide the planner's costs and nothing else, so
  * one may be lost or out of date. A column is a bit, by its number modulo 64.
  */
-extern void	  residency_hint_set(Oid relation, uint64 columns, double share);
+extern void residency_hint_set(Oid relation, uint64 columns, double share);
 extern double residency_hint(Oid relation, uint64 columns);
 /* Whether anything has been offered to the cache since the service started. */
 extern bool cache_may_hold_anything(void);

@@ -75,7 +75,7 @@ start_service(void)
 						 psprintf("%d", MyProcPid),
 						 NULL};
 	posix_spawn_file_actions_t actions;
-	int						   ends[2];
+	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		ereport(ERROR, errcode_for_socket_access(), errmsg("could not create a socket pair: %m"));
@@ -116,7 +116,7 @@ static void
 watch_service(int socket)
 {
 	DeviceReport device;
-	char		*cause;
+	char *cause;
 
 	wait_for(socket, -1);
 	if (read(socket, &device, sizeof(device)) == sizeof(device))
@@ -143,7 +143,7 @@ gpujoin_supervisor_main(Datum argument)
 	for (;;)
 	{
 		TimestampTz started = GetCurrentTimestamp();
-		int			socket = start_service();
+		int socket = start_service();
 
 		if (socket != PGINVALID_SOCKET)
 			watch_service(socket);

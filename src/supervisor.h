@@ -4,7 +4,7 @@
 #ifndef GPUJOIN_SUPERVISOR_H
 #define GPUJOIN_SUPERVISOR_H
 
-extern void				supervisor_register(void);
+extern void supervisor_register(void);
 extern PGDLLEXPORT void gpujoin_supervisor_main(Datum argument);
 
 #endif

@@ -19,7 +19,8 @@ only_if(Expr *condition, Expr *value)
 	choice->casetype = exprType((Node *) value);
 	choice->casecollid = exprCollation((Node *) value);
 	choice->args = list_make1(when);
-	choice->defresult = (Expr *) makeNullConst(choice->casetype, exprTypmod((Node *) value), choice->casecollid);
+	choice->defresult =
+		(Expr *) makeNullConst(choice->casetype, exprTypmod((Node *) value), choice->casecollid);
 	return (Expr *) choice;
 }
 
@@ -34,7 +35,7 @@ aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 	if (aggregation == AGGREGATION_COUNT)
 	{
 		/* Only whether there is a value matters, so its type need not be computable. */
-		Expr	 *counted = (Expr *) makeBoolConst(true, false);
+		Expr *counted = (Expr *) makeBoolConst(true, false);
 		NullTest *test = makeNode(NullTest);
 
 		test->arg = input;
@@ -48,10 +49,10 @@ aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 static int
 result_register(Program *program, Grouping *grouping, Expr *expression, bool reuse)
 {
-	int		  next = list_length(grouping->expressions);
+	int next = list_length(grouping->expressions);
 	ListCell *cell;
 
-	foreach (cell, grouping->expressions)
+	foreach(cell, grouping->expressions)
 		if (reuse && equal(lfirst(cell), expression))
 			return foreach_current_index(cell);
 	if (next == MAX_REGISTERS || !compile_value(program, expression, next, &grouping->shapes[next]))
@@ -94,14 +95,16 @@ value_accumulator(Aggregation aggregation, Form form)
 }
 
 static const char *
-compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping, AggregateParts *parts)
+compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
+				  AggregateParts *parts)
 {
 	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
-	bool		sums = aggregation == AGGREGATION_SUM || aggregation == AGGREGATION_AVG;
-	Expr	   *input;
-	int			source;
+	bool sums = aggregation == AGGREGATION_SUM || aggregation == AGGREGATION_AVG;
+	Expr *input;
+	int source;
 
-	if (aggregation == AGGREGATION_NONE || aggregate->aggdistinct != NIL || aggregate->aggorder != NIL)
+	if (aggregation == AGGREGATION_NONE || aggregate->aggdistinct != NIL ||
+		aggregate->aggorder != NIL)
 		return "the device does not have one of its aggregates";
 	*parts = (AggregateParts){aggregation, .rows = accumulator(grouping, ACCUMULATE_ROWS, 0),
 							  .nulls = NO_WORD, .value = NO_WORD, .mark = NO_WORD};
@@ -119,33 +122,36 @@ compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
 	/* Of equal values that print differently, PostgreSQL picks one by the order of the rows. */
 	if (!parts->input.encoding.computable || (!sums && parts->input.scale_varies))
 		return "the scale of an aggregate's argument is not fixed";
-	parts->value = accumulator(grouping, value_accumulator(aggregation, parts->input.encoding.form), source);
+	parts->value =
+		accumulator(grouping, value_accumulator(aggregation, parts->input.encoding.form), source);
 	if (sums && encoding_kind(parts->input.encoding) != VALUE_WORD)
 		parts->mark = accumulator(grouping, ACCUMULATE_MARK, source);
 	return NULL;
 }
 
 const char *
-compile_grouping(Program *program, List *fields, List *aggregates, Grouping *grouping)
+compile_grouping(Program *program, List *fields, int key_count, List *aggregates,
+				 Grouping *grouping)
 {
 	const char *obstacle = NULL;
-	ListCell   *cell;
+	ListCell *cell;
 
 	memset(grouping, 0, sizeof(Grouping));
-	foreach (cell, fields)
+	foreach(cell, fields)
 	{
-		Node	*field = lfirst(cell);
-		int		 target = result_register(program, grouping, (Expr *) field, false);
+		Node *field = lfirst(cell);
+		int target = result_register(program, grouping, (Expr *) field, false);
 		Encoding declared = encoding_of_column(exprType(field), exprTypmod(field));
 
 		if (target < 0 || grouping->shapes[target].scale_varies ||
+			(target < key_count && !grouping->shapes[target].encoding.computable) ||
 			(grouping->shapes[target].encoding.form == FORM_PADDED && declared.form != FORM_PADDED))
 			return "the device cannot hold one of its grouping columns";
 		if (declared.form == FORM_PADDED)
 			grouping->shapes[target].encoding = declared;
 	}
 	grouping->aggregates = palloc(list_length(aggregates) * sizeof(AggregateParts));
-	foreach (cell, aggregates)
+	foreach(cell, aggregates)
 		if (obstacle == NULL)
 			obstacle = compile_aggregate(program, lfirst(cell), grouping,
 										 &grouping->aggregates[foreach_current_index(cell)]);
@@ -164,7 +170,8 @@ extreme_result(const AggregateParts *parts, int64 total)
 		case VALUE_FLOAT:
 			return decode_value(parts->input.encoding, word_value(float_rank(rank)));
 		case VALUE_DECIMAL:
-			return decimal_to_numeric(rank == INT64_MAX ? DECIMAL_NAN : rank, shape_scale(&parts->input));
+			return decimal_to_numeric(rank == INT64_MAX ? DECIMAL_NAN : rank,
+									  shape_scale(&parts->input));
 		default:
 			return (Datum) rank;
 	}
@@ -172,10 +179,10 @@ extreme_result(const AggregateParts *parts, int64 total)
 
 /* A sum's display scale is the largest among its inputs. */
 static Datum
-numeric_sum(const AggregateParts *parts, const int64 *totals)
+sum_as_numeric(const AggregateParts *parts, const int64 *totals)
 {
 	Form form = parts->input.encoding.form;
-	int	 scale = shape_scale(&parts->input);
+	int scale = shape_scale(&parts->input);
 	Wide sum = totals[parts->value];
 
 	if (form == FORM_INT8 || form == FORM_DECIMAL)
@@ -191,9 +198,9 @@ numeric_sum(const AggregateParts *parts, const int64 *totals)
 Datum
 aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null)
 {
-	int64	 count = totals[parts->rows] - (parts->nulls != NO_WORD ? totals[parts->nulls] : 0);
+	int64 count = totals[parts->rows] - (parts->nulls != NO_WORD ? totals[parts->nulls] : 0);
 	Encoding input = parts->input.encoding;
-	bool	 averages = parts->aggregation == AGGREGATION_AVG;
+	bool averages = parts->aggregation == AGGREGATION_AVG;
 
 	*is_null = count == 0 && parts->aggregation != AGGREGATION_COUNT;
 	if (*is_null || parts->aggregation == AGGREGATION_COUNT)
@@ -205,8 +212,11 @@ aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null
 		return Float8GetDatum(bits_float(totals[parts->value]) / (double) count);
 	/* PostgreSQL starts a sum from its first input, so negative zeros alone add up to one. */
 	if (encoding_kind(input) == VALUE_FLOAT)
-		return decode_value(input, word_value(totals[parts->mark] ? totals[parts->value] : INT64_MIN));
+		return decode_value(input,
+							word_value(totals[parts->mark] ? totals[parts->value] : INT64_MIN));
 	if (averages)
-		return DirectFunctionCall2(numeric_div, numeric_sum(parts, totals), decimal_to_numeric(count, 0));
-	return input.form < FORM_INT8 ? Int64GetDatum(totals[parts->value]) : numeric_sum(parts, totals);
+		return DirectFunctionCall2(numeric_div, sum_as_numeric(parts, totals),
+								   decimal_to_numeric(count, 0));
+	return input.form < FORM_INT8 ? Int64GetDatum(totals[parts->value])
+								  : sum_as_numeric(parts, totals);
 }

@@ -15,25 +15,25 @@
 typedef struct AggregateParts
 {
 	Aggregation aggregation;
-	Shape		input;
-	int			rows;
-	int			nulls;
-	int			value;
-	int			mark;
+	Shape input;
+	int rows;
+	int nulls;
+	int value;
+	int mark;
 } AggregateParts;
 
 typedef struct Grouping
 {
-	List		   *expressions; /* one for each register: the fields, then the arguments */
-	Shape			shapes[MAX_REGISTERS];
-	Accumulator		accumulators[MAX_TOTAL_WORDS];
-	int				accumulator_count;
-	int				total_words;
+	List *expressions; /* one for each register: the fields, then the arguments */
+	Shape shapes[MAX_REGISTERS];
+	Accumulator accumulators[MAX_TOTAL_WORDS];
+	int accumulator_count;
+	int total_words;
 	AggregateParts *aggregates;
 } Grouping;
 
 /* `fields` are the keys and the values that depend on them. Returns NULL, or what is in the way. */
-extern const char *compile_grouping(Program *program, List *fields, List *aggregates,
+extern const char *compile_grouping(Program *program, List *fields, int key_count, List *aggregates,
 									Grouping *grouping);
 
 extern Datum aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null);

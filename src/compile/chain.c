@@ -7,26 +7,27 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 /* A node of the stock plan, with what is needed to resolve references to its outputs. */
 typedef struct Level
 {
-	Chain		 *chain;
-	Plan		 *plan;
+	Chain *chain;
+	Plan *plan;
 	struct Level *outer;
 	struct Level *inner;
-	ChainNode	 *node;	  /* whose rows it returns */
-	bool		  nulled; /* an outer join above can replace them with NULLs */
+	ChainNode *node; /* whose rows it returns */
+	bool nulled;	 /* an outer join above can replace them with NULLs */
 } Level;
 
 typedef struct Translation
 {
 	Relation from;
 	Relation to;
-	int		 varno;
-	bool	 failed;
+	int varno;
+	bool failed;
 } Translation;
 
 static Node *flatten(Node *node, void *level);
@@ -35,9 +36,9 @@ static Var *
 add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)
 {
 	ChainColumn *column;
-	ListCell	*cell;
+	ListCell *cell;
 
-	foreach (cell, chain->columns)
+	foreach(cell, chain->columns)
 	{
 		column = lfirst(cell);
 		if (leaf != NULL && column->leaf == leaf && column->attribute == attribute)
@@ -46,8 +47,8 @@ add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)
 	column = palloc(sizeof(ChainColumn));
 	chain->columns = lappend(chain->columns, column);
 	*column = (ChainColumn){leaf, attribute,
-							makeVar(INDEX_VAR, (AttrNumber) list_length(chain->columns), exprType(model),
-									exprTypmod(model), exprCollation(model), 0),
+							makeVar(INDEX_VAR, (AttrNumber) list_length(chain->columns),
+									exprType(model), exprTypmod(model), exprCollation(model), 0),
 							encoding_of_column(exprType(model), exprTypmod(model))};
 	return column->var;
 }
@@ -64,13 +65,14 @@ row_exists(Chain *chain, ChainNode *node)
 {
 	if (node->outer == NULL)
 		return (Expr *) chain_presence(chain, node);
-	return make_orclause(list_make2(row_exists(chain, node->outer), row_exists(chain, node->inner)));
+	return make_orclause(
+		list_make2(row_exists(chain, node->outer), row_exists(chain, node->inner)));
 }
 
 static Expr *
 level_output(Level *level, AttrNumber position)
 {
-	Expr	 *output = get_tle_by_resno(level->plan->targetlist, position)->expr;
+	Expr *output = get_tle_by_resno(level->plan->targetlist, position)->expr;
 	CaseExpr *guard;
 	CaseWhen *when;
 
@@ -87,7 +89,8 @@ level_output(Level *level, AttrNumber position)
 	guard->casetype = exprType((Node *) output);
 	guard->casecollid = exprCollation((Node *) output);
 	guard->args = list_make1(when);
-	guard->defresult = (Expr *) makeNullConst(guard->casetype, exprTypmod((Node *) output), guard->casecollid);
+	guard->defresult =
+		(Expr *) makeNullConst(guard->casetype, exprTypmod((Node *) output), guard->casecollid);
 	return (Expr *) guard;
 }
 
@@ -95,12 +98,13 @@ static Node *
 flatten(Node *node, void *context)
 {
 	Level *level = context;
-	Var	  *var = (Var *) node;
+	Var *var = (Var *) node;
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, flatten, level);
 	if (var->varno == OUTER_VAR || var->varno == INNER_VAR)
-		return (Node *) level_output(var->varno == OUTER_VAR ? level->outer : level->inner, var->varattno);
+		return (Node *) level_output(var->varno == OUTER_VAR ? level->outer : level->inner,
+									 var->varattno);
 	return (Node *) add_column(level->chain, level->node, var->varattno, node);
 }
 
@@ -122,7 +126,8 @@ same_attribute(Relation from, AttrNumber attribute, Relation to)
 {
 	if (from == to || attribute == PRESENCE_ATTRIBUTE)
 		return attribute;
-	return get_attnum(RelationGetRelid(to), NameStr(TupleDescAttr(from->rd_att, attribute - 1)->attname));
+	return get_attnum(RelationGetRelid(to),
+					  NameStr(TupleDescAttr(from->rd_att, attribute - 1)->attname));
 }
 
 AttrNumber
@@ -135,7 +140,7 @@ static Node *
 translate(Node *node, void *context)
 {
 	Translation *translation = context;
-	Var			*var;
+	Var *var;
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, translate, translation);
@@ -152,14 +157,15 @@ static bool
 is_scan_like(PlanState *state, PlanState *first)
 {
 	Translation translation;
-	List	   *work;
+	List *work;
 
-	if (!IsA(state, SeqScanState) || !IsA(first, SeqScanState) || state->plan->parallel_aware ||
+	if (!IsA(state, SeqScanState) || !IsA(first, SeqScanState) || state->plan->initPlan != NIL ||
 		scan_table(state)->rd_tableam != GetHeapamTableAmRoutine())
 		return false;
 	translation = (Translation){scan_table(state), scan_table(first),
 								(int) ((Scan *) first->plan)->scanrelid, false};
-	work = (List *) translate((Node *) list_make2(state->plan->targetlist, state->plan->qual), &translation);
+	work = (List *) translate((Node *) list_make2(state->plan->targetlist, state->plan->qual),
+							  &translation);
 	if (translation.failed || state == first)
 		return !translation.failed;
 	for (int at = 0; at < list_length(first->plan->targetlist); at++)
@@ -174,9 +180,9 @@ static List *
 table_scans(PlanState *state)
 {
 	AppendState *append = (AppendState *) state;
-	List		*scans = NIL;
+	List *scans = NIL;
 
-	if (!IsA(state, AppendState))
+	if (!IsA(state, AppendState) || state->plan->initPlan != NIL)
 		return is_scan_like(state, state) ? list_make1(state) : NIL;
 	for (int at = 0; at < append->as_nplans; at++)
 	{
@@ -228,8 +234,8 @@ join_kind(JoinType type)
 static Level *
 read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 {
-	Level	  *level = palloc0(sizeof(Level));
-	bool	   is_leaf = linitial_int(*links) == LINK_LEAF;
+	Level *level = palloc0(sizeof(Level));
+	bool is_leaf = linitial_int(*links) == LINK_LEAF;
 	ChainNode *node;
 
 	*level = (Level){.chain = chain, .plan = state->plan, .nulled = nulled};
@@ -239,7 +245,8 @@ read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 		node = level->node = level->outer->node;
 		node->top = state;
 		if (IsA(state, ResultState))
-			node->gates = list_concat_copy((List *) ((Result *) state->plan)->resconstantqual, node->gates);
+			node->gates =
+				list_concat_copy((List *) ((Result *) state->plan)->resconstantqual, node->gates);
 		return level;
 	}
 
@@ -278,9 +285,9 @@ static Var *
 add_field(Chain *chain, List **fields, Expr *expression, bool always)
 {
 	GroupField *field;
-	ListCell   *cell;
+	ListCell *cell;
 
-	foreach (cell, *fields)
+	foreach(cell, *fields)
 		if (!always && equal(((GroupField *) lfirst(cell))->expression, expression))
 			return ((GroupField *) lfirst(cell))->column;
 	field = palloc(sizeof(GroupField));
@@ -305,7 +312,7 @@ refer_to_groups(Node *node, void *context)
 static void
 read_aggregation(Chain *chain, List *links)
 {
-	Agg	 *plan = castNode(Agg, chain->top->plan);
+	Agg *plan = castNode(Agg, chain->top->plan);
 	Level level = {.chain = chain, .plan = &plan->plan};
 
 	level.outer = read_level(chain, outerPlanState(chain->top), &links, false);
@@ -321,7 +328,7 @@ read_aggregation(Chain *chain, List *links)
 Chain *
 chain_read(PlanState *top, List *links)
 {
-	Chain	 *chain = palloc0(sizeof(Chain));
+	Chain *chain = palloc0(sizeof(Chain));
 	ListCell *cell;
 
 	chain->top = top;
@@ -334,7 +341,7 @@ chain_read(PlanState *top, List *links)
 		links = list_copy(links);
 		level = read_level(chain, top, &links, false);
 		chain->root = level->node;
-		foreach (cell, top->plan->targetlist)
+		foreach(cell, top->plan->targetlist)
 		{
 			TargetEntry *target = flatCopyTargetEntry(lfirst(cell));
 
@@ -343,7 +350,7 @@ chain_read(PlanState *top, List *links)
 		}
 	}
 	/* Any leaf may turn out to need a column just to count its rows. */
-	foreach (cell, chain->leaves)
+	foreach(cell, chain->leaves)
 		chain_presence(chain, lfirst(cell));
 	return chain;
 }

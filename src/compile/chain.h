@@ -24,59 +24,60 @@ typedef enum Link
 
 typedef struct ChainNode
 {
-	PlanState		 *state;
-	PlanState		 *top;	 /* the highest of the nodes that only pass its rows on */
+	PlanState *state;
+	PlanState *top;			 /* the highest of the nodes that only pass its rows on */
 	struct ChainNode *outer; /* NULL for a leaf */
 	struct ChainNode *inner;
-	List			 *gates;   /* one-time quals; if one fails, no row comes from here */
-	List			 *filters; /* a table's quals, or those that follow a join */
+	List *gates;   /* one-time quals; if one fails, no row comes from here */
+	List *filters; /* a table's quals, or those that follow a join */
 
 	/* A leaf. If it is heap tables, columns are attributes of the first; otherwise its outputs. */
 	List *scans;
-	bool  was_run;
+	bool was_run;
 
 	/* A join. */
 	JoinKind join;
-	int		 number;
-	List	*hash_clauses; /* with the outer side on the left */
-	List	*conditions;
+	int number;
+	List *hash_clauses; /* with the outer side on the left */
+	List *conditions;
 } ChainNode;
 
 typedef struct ChainColumn
 {
 	ChainNode *leaf; /* NULL for a result of the aggregation */
 	AttrNumber attribute;
-	Var		  *var;
-	Encoding   encoding;
+	Var *var;
+	Encoding encoding;
 } ChainColumn;
 
 /* A group's value, or an aggregate, and the column that the host finds it in. */
 typedef struct GroupField
 {
 	Expr *expression;
-	Var	 *column;
+	Var *column;
 } GroupField;
 
 typedef struct Chain
 {
 	PlanState *top;
 	ChainNode *root;
-	List	  *columns; /* ChainColumns; the first is attribute 1 */
-	List	  *leaves;
-	List	  *joins;	/* by number, each after those below it */
-	List	  *targets; /* TargetEntries */
+	List *columns; /* ChainColumns; the first is attribute 1 */
+	List *leaves;
+	List *joins;   /* by number, each after those below it */
+	List *targets; /* TargetEntries */
 
-	Agg	 *aggregation;
-	int	  key_count;
+	Agg *aggregation;
+	int key_count;
 	List *fields; /* GroupFields: the keys, then the values that depend on them */
 	List *aggregates;
 	List *having;
 } Chain;
 
 extern Chain *chain_read(PlanState *top, List *links);
-extern Var	 *chain_presence(Chain *chain, ChainNode *leaf);
+extern Var *chain_presence(Chain *chain, ChainNode *leaf);
 /* The attribute of one of a leaf's tables that holds the leaf's column. */
-extern AttrNumber chain_table_attribute(const ChainNode *leaf, Relation table, AttrNumber attribute);
+extern AttrNumber chain_table_attribute(const ChainNode *leaf, Relation table,
+										AttrNumber attribute);
 
 static inline ChainColumn *
 chain_column(const Chain *chain, int number)

@@ -62,14 +62,14 @@ bool
 numeric_to_decimal(const struct varlena *numeric, int scale, Wide *decimal)
 {
 	const char *data = VARDATA_ANY(numeric);
-	int			end = (int) (VARSIZE_ANY_EXHDR(numeric) / sizeof(uint16));
-	uint16		header = halfword(data, 0);
-	bool		is_short = (header & FORM_MASK) == FORM_SHORT;
-	int			first = is_short ? 1 : 2;
-	int			weight;
-	int			exponent; /* of the last digit, in the scaled integer */
-	int			last;
-	Wide		size = 0;
+	int end = (int) (VARSIZE_ANY_EXHDR(numeric) / sizeof(uint16));
+	uint16 header = halfword(data, 0);
+	bool is_short = (header & FORM_MASK) == FORM_SHORT;
+	int first = is_short ? 1 : 2;
+	int weight;
+	int exponent; /* of the last digit, in the scaled integer */
+	int last;
+	Wide size = 0;
 
 	if ((header & FORM_MASK) == FORM_SPECIAL)
 	{
@@ -114,7 +114,7 @@ static inline int
 take_remainder(UnsignedWide *size, uint32 unit)
 {
 	UnsignedWide rest = *size <= UINT64_MAX ? (uint64) *size / unit : *size / unit;
-	int			 remainder = (int) (*size - rest * unit);
+	int remainder = (int) (*size - rest * unit);
 
 	*size = rest;
 	return remainder;
@@ -125,13 +125,13 @@ Datum
 decimal_to_numeric(Wide decimal, int scale)
 {
 	struct varlena *numeric = palloc(VARHDRSZ + (1 + MOST_DIGITS) * sizeof(uint16));
-	uint16		   *out = (uint16 *) VARDATA(numeric);
-	uint16			digits[MOST_DIGITS]; /* least significant first */
-	UnsignedWide	size = decimal < 0 ? 0 - (UnsignedWide) decimal : (UnsignedWide) decimal;
-	int				partial = scale % BASE_DIGITS;
-	int				count = 0;
-	int				zeros = 0;
-	int				weight;
+	uint16 *out = (uint16 *) VARDATA(numeric);
+	uint16 digits[MOST_DIGITS]; /* least significant first */
+	UnsignedWide size = decimal < 0 ? 0 - (UnsignedWide) decimal : (UnsignedWide) decimal;
+	int partial = scale % BASE_DIGITS;
+	int count = 0;
+	int zeros = 0;
+	int weight;
 
 	if (decimal == DECIMAL_NAN)
 		size = 0;
@@ -144,9 +144,10 @@ decimal_to_numeric(Wide decimal, int scale)
 	while (zeros < count && digits[zeros] == 0)
 		zeros++;
 
-	out[0] = decimal == DECIMAL_NAN ? SPECIAL_NAN
-									: FORM_SHORT | (decimal < 0 ? SHORT_NEGATIVE : 0) |
-										  (scale << SHORT_SCALE_SHIFT) | (weight & SHORT_WEIGHT_MASK);
+	out[0] = decimal == DECIMAL_NAN
+				 ? SPECIAL_NAN
+				 : FORM_SHORT | (decimal < 0 ? SHORT_NEGATIVE : 0) | (scale << SHORT_SCALE_SHIFT) |
+					   (weight & SHORT_WEIGHT_MASK);
 	for (int at = 0; at < count - zeros; at++)
 		out[1 + at] = digits[count - 1 - at];
 	SET_VARSIZE(numeric, VARHDRSZ + (1 + count - zeros) * sizeof(uint16));

@@ -12,7 +12,7 @@ extern Wide power_of_ten(int exponent);
 /* The datum is not compressed or external. NaN has scale 0, and an infinity -1. */
 extern int numeric_display_scale(const struct varlena *numeric);
 /* Fails for an infinity, a display scale above `scale`, or more than DECIMAL_DIGITS digits. */
-extern bool	 numeric_to_decimal(const struct varlena *numeric, int scale, Wide *decimal);
+extern bool numeric_to_decimal(const struct varlena *numeric, int scale, Wide *decimal);
 extern Datum decimal_to_numeric(Wide decimal, int scale);
 
 #endif

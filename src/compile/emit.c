@@ -17,8 +17,9 @@ emit(Program *program, int code, int kind, int a, int b)
 	if (program->op_count == program->op_capacity)
 	{
 		program->op_capacity = Max(2 * program->op_capacity, FIRST_OPS);
-		program->ops = program->ops == NULL ? palloc(program->op_capacity * sizeof(Op))
-											: repalloc(program->ops, program->op_capacity * sizeof(Op));
+		program->ops = program->ops == NULL
+						   ? palloc(program->op_capacity * sizeof(Op))
+						   : repalloc(program->ops, program->op_capacity * sizeof(Op));
 	}
 	op = &program->ops[program->op_count++];
 	*op = (Op){.code = code, .kind = kind, .result = a, .a = a, .b = b, .c = a};
@@ -46,8 +47,8 @@ bool
 constant_value(Program *program, Encoding encoding, Datum datum, Value *value)
 {
 	const char *data;
-	uint32		size;
-	Wide		decimal;
+	uint32 size;
+	Wide decimal;
 
 	switch (encoding_kind(encoding))
 	{
@@ -60,7 +61,8 @@ constant_value(Program *program, Encoding encoding, Datum datum, Value *value)
 			data = encode_string(encoding, datum, &size);
 			if ((uint64) size + program->constants->len > MOST_CONSTANT_BYTES)
 				return false;
-			*value = word_value(constants_extend(program->constants, bytes_words(size) * sizeof(uint64)));
+			*value = word_value(
+				constants_extend(program->constants, bytes_words(size) * sizeof(uint64)));
 			write_bytes((Bytes *) (program->constants->data + value->low), data, size);
 			return true;
 		default:
@@ -73,8 +75,8 @@ bool
 emit_constant(Program *program, Oid type, Datum datum, bool is_null, int target, Shape *shape)
 {
 	Encoding encoding;
-	Value	 value = {0};
-	Op		*op;
+	Value value = {0};
+	Op *op;
 
 	if (type >= FirstGenbkiObjectId)
 		type = getBaseType(type);
@@ -87,7 +89,8 @@ emit_constant(Program *program, Oid type, Datum datum, bool is_null, int target,
 	}
 	if (!encoding.computable || (!is_null && !constant_value(program, encoding, datum, &value)))
 		return false;
-	*shape = (Shape){.encoding = encoding, .always_null = is_null, .constant_op = program->op_count};
+	*shape =
+		(Shape){.encoding = encoding, .always_null = is_null, .constant_op = program->op_count};
 	op = emit(program, OP_CONSTANT, encoding_kind(encoding), target, target);
 	op->constant = value;
 	op->flag = is_null ? STATE_NULL : shape_scale(shape) << STATE_SCALE_SHIFT;
@@ -97,7 +100,7 @@ emit_constant(Program *program, Oid type, Datum datum, bool is_null, int target,
 void
 emit_rescale(Program *program, int target, Shape *shape, int scale)
 {
-	int	 digits = scale - shape_scale(shape);
+	int digits = scale - shape_scale(shape);
 	Wide factor = power_of_ten(digits);
 
 	if (digits == 0)
@@ -106,8 +109,8 @@ emit_rescale(Program *program, int target, Shape *shape, int scale)
 	if (shape->constant_op >= 0)
 	{
 		Value *constant = &program->ops[shape->constant_op].constant;
-		Wide   decimal = value_decimal(*constant);
-		Wide   limit = power_of_ten(DECIMAL_DIGITS - digits);
+		Wide decimal = value_decimal(*constant);
+		Wide limit = power_of_ten(DECIMAL_DIGITS - digits);
 
 		if (decimal == DECIMAL_NAN)
 			return;
@@ -117,7 +120,8 @@ emit_rescale(Program *program, int target, Shape *shape, int scale)
 			return;
 		}
 	}
-	emit(program, OP_DECIMAL_RESCALE, VALUE_DECIMAL, target, target)->constant = decimal_value(factor);
+	emit(program, OP_DECIMAL_RESCALE, VALUE_DECIMAL, target, target)->constant =
+		decimal_value(factor);
 	shape->constant_op = -1;
 	program->may_ask = true;
 }

@@ -15,9 +15,9 @@
 typedef struct Shape
 {
 	Encoding encoding;
-	bool	 scale_varies; /* the display scale differs between rows */
-	bool	 always_null;
-	int		 constant_op; /* the operation, if it is a constant, or -1 */
+	bool scale_varies; /* the display scale differs between rows */
+	bool always_null;
+	int constant_op; /* the operation, if it is a constant, or -1 */
 } Shape;
 
 typedef struct Program
@@ -25,16 +25,16 @@ typedef struct Program
 	/* NULL at plan time, when a program only shows what the device could do. */
 	Host *host;
 	ColumnId (*find_column)(void *scope, const Var *column);
-	void	  *scope;
+	void *scope;
 	StringInfo constants;
 
-	Op	*ops;
-	int	 op_count;
-	int	 op_capacity;
+	Op *ops;
+	int op_count;
+	int op_capacity;
 	bool may_ask;	/* some row may be undecided */
 	bool uses_host; /* some part is always undecided */
 
-	int	  guards;	 /* how many conditions decide whether the current part is evaluated */
+	int guards;		 /* how many conditions decide whether the current part is evaluated */
 	Expr *case_test; /* what the innermost simple CASE compares */
 } Program;
 
@@ -51,7 +51,7 @@ shape_scale(const Shape *shape)
 }
 
 /* The result replaces operand a. The pointer lasts until the next operation is emitted. */
-extern Op  *emit(Program *program, int code, int kind, int a, int b);
+extern Op *emit(Program *program, int code, int kind, int a, int b);
 extern void emit_undecided(Program *program, int target);
 /* These return false, having emitted nothing, for a value that the device cannot hold. */
 extern bool emit_constant(Program *program, Oid type, Datum datum, bool is_null, int target,

@@ -36,9 +36,9 @@ numeric_encoding(int32 typmod)
 static Encoding
 other_encoding(Oid type, int32 typmod)
 {
-	Oid	  base = getBaseTypeAndTypmod(type, &typmod);
+	Oid base = getBaseTypeAndTypmod(type, &typmod);
 	int16 length;
-	bool  by_value;
+	bool by_value;
 
 	if (base != type)
 		return encoding_of_column(base, typmod);
@@ -173,8 +173,8 @@ write_bytes(Bytes *bytes, const char *data, uint32 size)
 Datum
 decode_reference(Encoding encoding, Value value)
 {
-	Bytes		   *bytes = (Bytes *) (uintptr_t) value.low;
-	int				spaces = 0;
+	Bytes *bytes = (Bytes *) (uintptr_t) value.low;
+	int spaces = 0;
 	struct varlena *copy;
 
 	switch (encoding.form)
@@ -188,7 +188,8 @@ decode_reference(Encoding encoding, Value value)
 			SET_VARSIZE(&bytes->size, VARHDRSZ + bytes->size);
 			return PointerGetDatum(&bytes->size);
 		case FORM_PADDED:
-			spaces = encoding.modifier - pg_mbstrlen_with_len((char *) (bytes + 1), (int) bytes->size);
+			spaces =
+				encoding.modifier - pg_mbstrlen_with_len((char *) (bytes + 1), (int) bytes->size);
 			spaces = Max(spaces, 0);
 			break;
 		default:

@@ -26,8 +26,8 @@ typedef enum Form
 typedef struct Encoding
 {
 	uint8 form;
-	bool  computable; /* otherwise the device only carries it */
-	int32 modifier;	  /* a decimal's scale, char(n)'s length, or a fixed size */
+	bool computable; /* otherwise the device only carries it */
+	int32 modifier;	 /* a decimal's scale, char(n)'s length, or a fixed size */
 } Encoding;
 
 /* The encoding that gives a column's values back unchanged. */
@@ -60,7 +60,7 @@ encode_word(int form, Datum datum)
 }
 
 /* Both may detoast into the current memory context. */
-extern bool		   encode_decimal(Encoding encoding, Datum datum, Wide *decimal);
+extern bool encode_decimal(Encoding encoding, Datum datum, Wide *decimal);
 extern const char *encode_string(Encoding encoding, Datum datum, uint32 *size);
 /* Writes a Bytes, which takes bytes_words(size) words. */
 extern void write_bytes(Bytes *bytes, const char *data, uint32 size);

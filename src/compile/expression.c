@@ -20,10 +20,10 @@
 
 typedef struct Evaluation
 {
-	ExprState	*state;
+	ExprState *state;
 	ExprContext *context;
-	Datum		 datum;
-	bool		 is_null;
+	Datum datum;
+	bool is_null;
 } Evaluation;
 
 static const Encoding boolean = {FORM_BOOL, true, 0};
@@ -75,7 +75,7 @@ evaluate_constant(Program *program, Expr *expression, Datum *datum, bool *is_nul
 	else
 	{
 		ExprContext *context = program->host != NULL ? program->host->context : NULL;
-		bool		 can_catch = host_can_catch((Node *) expression, context);
+		bool can_catch = host_can_catch((Node *) expression, context);
 
 		if (!can_catch && program->guards > 0)
 			return false;
@@ -152,7 +152,7 @@ compile_arguments(Program *program, const DeviceFunction *function, List *argume
 
 	if (function == NULL)
 		return false;
-	foreach (cell, arguments)
+	foreach(cell, arguments)
 	{
 		int at = foreach_current_index(cell);
 
@@ -174,9 +174,9 @@ compile_arguments(Program *program, const DeviceFunction *function, List *argume
 static bool
 compile_like(Program *program, bool negated, const Shape *pattern, int target)
 {
-	bool  utf8 = GetDatabaseEncoding() == PG_UTF8;
+	bool utf8 = GetDatabaseEncoding() == PG_UTF8;
 	Value offset;
-	Op	 *op;
+	Op *op;
 
 	if (pattern->constant_op < 0 || (!utf8 && pg_database_encoding_max_length() > 1))
 		return false;
@@ -188,7 +188,7 @@ compile_like(Program *program, bool negated, const Shape *pattern, int target)
 	offset = program->ops[pattern->constant_op].constant;
 	{
 		const Bytes *bytes = (const Bytes *) (program->constants->data + offset.low);
-		uint32		 at = 0;
+		uint32 at = 0;
 
 		/* A pattern that ends in its escape character is an error, for some texts. */
 		while (at < bytes->size)
@@ -213,7 +213,8 @@ compile_decimal_call(Program *program, int code, Shape *shapes, int count, int t
 	if (code == OP_DECIMAL_ADD || code == OP_DECIMAL_SUBTRACT)
 		emit_same_scale(program, target, &shapes[0], target + 1, &shapes[1]);
 	for (int at = 0; at < count; at++)
-		scale = code == OP_DECIMAL_MULTIPLY ? scale + shape_scale(&shapes[at]) : shape_scale(&shapes[at]);
+		scale = code == OP_DECIMAL_MULTIPLY ? scale + shape_scale(&shapes[at])
+											: shape_scale(&shapes[at]);
 	*shape = shape_of((Encoding){FORM_DECIMAL, true, scale});
 	shape->scale_varies = shapes[0].scale_varies || shapes[count - 1].scale_varies;
 	emit(program, code, VALUE_DECIMAL, target, target + count - 1);
@@ -222,12 +223,12 @@ compile_decimal_call(Program *program, int code, Shape *shapes, int count, int t
 }
 
 static bool
-compile_call(Program *program, Oid function_id, Oid collation, Oid type, List *arguments, int target,
-			 Shape *shape)
+compile_call(Program *program, Oid function_id, Oid collation, Oid type, List *arguments,
+			 int target, Shape *shape)
 {
 	const DeviceFunction *function = device_function(function_id, collation);
-	int					  last = target + list_length(arguments) - 1;
-	Shape				  shapes[2] = {0};
+	int last = target + list_length(arguments) - 1;
+	Shape shapes[2] = {0};
 
 	if (!compile_arguments(program, function, arguments, target, shapes))
 		return false;
@@ -267,7 +268,7 @@ emit_choice(Program *program, int code, int condition, int a, Shape a_shape, int
 {
 	bool differ = shape_scale(&a_shape) != shape_scale(&b_shape) && !a_shape.always_null &&
 				  !b_shape.always_null;
-	Op	*op;
+	Op *op;
 
 	emit_same_scale(program, a, &a_shape, b, &b_shape);
 	op = emit(program, code, encoding_kind(a_shape.encoding), a, b);
@@ -282,20 +283,22 @@ static bool
 compile_case(Program *program, CaseExpr *choice, int target, Shape *shape)
 {
 	Expr *outer_test = program->case_test;
-	bool  compiled = compile_guarded(program, choice->defresult, target, shape);
+	bool compiled = compile_guarded(program, choice->defresult, target, shape);
 
 	for (int at = list_length(choice->args) - 1; compiled && at >= 0; at--)
 	{
 		CaseWhen *when = list_nth_node(CaseWhen, choice->args, at);
-		Shape	  condition;
-		Shape	  result;
+		Shape condition;
+		Shape result;
 
 		program->case_test = choice->arg != NULL ? choice->arg : outer_test;
-		compiled = (at == 0 ? compile_operand : compile_guarded)(program, when->expr, target + 1, &condition);
+		compiled = (at == 0 ? compile_operand : compile_guarded)(program, when->expr, target + 1,
+																 &condition);
 		program->case_test = outer_test;
 		compiled = compiled && compile_guarded(program, when->result, target + 2, &result);
 		if (compiled)
-			emit_choice(program, OP_SELECT, target + 1, target + 2, result, target, *shape, target, shape);
+			emit_choice(program, OP_SELECT, target + 1, target + 2, result, target, *shape, target,
+						shape);
 	}
 	return compiled;
 }
@@ -304,7 +307,7 @@ static bool
 compile_case_test(Program *program, int target, Shape *shape)
 {
 	Expr *test = program->case_test;
-	bool  compiled;
+	bool compiled;
 
 	program->case_test = NULL;
 	compiled = test != NULL && compile_operand(program, test, target, shape);
@@ -320,7 +323,7 @@ compile_sequence(Program *program, int code, List *arguments, int target, Shape 
 
 	if (!compile_operand(program, linitial(arguments), target, shape))
 		return false;
-	for_each_from (cell, arguments, 1)
+	for_each_from(cell, arguments, 1)
 	{
 		Shape next;
 
@@ -334,14 +337,14 @@ compile_sequence(Program *program, int code, List *arguments, int target, Shape 
 static bool
 compile_extreme(Program *program, MinMaxExpr *extreme, int target, Shape *shape)
 {
-	Oid					  less = lookup_type_cache(extreme->minmaxtype, TYPECACHE_LT_OPR)->lt_opr;
+	Oid less = lookup_type_cache(extreme->minmaxtype, TYPECACHE_LT_OPR)->lt_opr;
 	const DeviceFunction *order = device_function(get_opcode(less), extreme->inputcollid);
-	Shape				  shapes[2];
-	ListCell			 *cell;
+	Shape shapes[2];
+	ListCell *cell;
 
 	if (order == NULL || !compile_operand(program, linitial(extreme->args), target, shape))
 		return false;
-	for_each_from (cell, extreme->args, 1)
+	for_each_from(cell, extreme->args, 1)
 	{
 		bool differ;
 
@@ -350,10 +353,12 @@ compile_extreme(Program *program, MinMaxExpr *extreme, int target, Shape *shape)
 			return false;
 		differ = shape_scale(&shapes[0]) != shape_scale(&shapes[1]);
 		/* The earlier argument stays on a tie, and NULLs are ignored. */
-		emit_comparison(program, extreme->op == IS_LEAST ? ORDER_GREATER : ORDER_LESS, target, shapes,
-						target + 2);
-		emit_choice(program, OP_SELECT, target + 2, target + 1, shapes[1], target, shapes[0], target, shape);
-		emit_choice(program, OP_COALESCE, target, target, *shape, target + 1, shapes[1], target, shape);
+		emit_comparison(program, extreme->op == IS_LEAST ? ORDER_GREATER : ORDER_LESS, target,
+						shapes, target + 2);
+		emit_choice(program, OP_SELECT, target + 2, target + 1, shapes[1], target, shapes[0],
+					target, shape);
+		emit_choice(program, OP_COALESCE, target, target, *shape, target + 1, shapes[1], target,
+					shape);
 		shape->scale_varies |= differ;
 	}
 	return true;
@@ -364,8 +369,8 @@ static bool
 compile_null_aware(Program *program, OpExpr *call, int target, Shape *shape)
 {
 	const DeviceFunction *function = device_function(operator_function(call), call->inputcollid);
-	Shape				  shapes[2] = {0};
-	int					  scale;
+	Shape shapes[2] = {0};
+	int scale;
 
 	if (function == NULL || function->code != OP_COMPARE ||
 		function->requirement == REQUIRES_TIMESTAMPS ||
@@ -377,7 +382,8 @@ compile_null_aware(Program *program, OpExpr *call, int target, Shape *shape)
 	{
 		shapes[0].scale_varies |= scale != shape_scale(&shapes[0]);
 		emit(program, OP_CONSTANT, VALUE_WORD, target + 1, target + 1)->flag = STATE_NULL;
-		emit_choice(program, OP_SELECT, target + 2, target + 1, shapes[0], target, shapes[0], target, shape);
+		emit_choice(program, OP_SELECT, target + 2, target + 1, shapes[0], target, shapes[0],
+					target, shape);
 		return true;
 	}
 	emit(program, OP_IS_TRUE, VALUE_WORD, target + 2, target + 2);
@@ -412,8 +418,8 @@ compile_boolean_test(Program *program, BooleanTest *test, int target, Shape *sha
 
 	return compile_test(program, test->arg, type == IS_FALSE || type == IS_NOT_FALSE,
 						type == IS_UNKNOWN || type == IS_NOT_UNKNOWN ? OP_IS_NULL : OP_IS_TRUE,
-						type == IS_NOT_TRUE || type == IS_NOT_FALSE || type == IS_NOT_UNKNOWN, target,
-						shape);
+						type == IS_NOT_TRUE || type == IS_NOT_FALSE || type == IS_NOT_UNKNOWN,
+						target, shape);
 }
 
 static int
@@ -430,11 +436,11 @@ static bool
 emit_membership(Program *program, Oid type, const Datum *elements, const bool *nulls, int count,
 				int target, Shape *tested)
 {
-	Encoding   encoding = encoding_of_operand(type, -1);
+	Encoding encoding = encoding_of_operand(type, -1);
 	SetMember *members = palloc(count * sizeof(SetMember));
-	int		   found = 0;
-	int		   offset;
-	Op		  *op;
+	int found = 0;
+	int offset;
+	Op *op;
 
 	if (type == NUMERICOID)
 	{
@@ -476,15 +482,15 @@ static bool
 compile_list(Program *program, ScalarArrayOpExpr *test, int target, Shape *shape)
 {
 	const DeviceFunction *function = device_function(get_opcode(test->opno), test->inputcollid);
-	Datum				  datum;
-	bool				  is_null;
-	ArrayType			 *array;
-	Datum				 *elements;
-	bool				 *nulls;
-	int					  count;
-	int16				  length;
-	bool				  by_value;
-	char				  alignment;
+	Datum datum;
+	bool is_null;
+	ArrayType *array;
+	Datum *elements;
+	bool *nulls;
+	int count;
+	int16 length;
+	bool by_value;
+	char alignment;
 
 	if (function == NULL || function->code != OP_COMPARE ||
 		function->requirement == REQUIRES_TIMESTAMPS ||
@@ -504,10 +510,10 @@ compile_list(Program *program, ScalarArrayOpExpr *test, int target, Shape *shape
 	else
 	{
 		get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &by_value, &alignment);
-		deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &elements, &nulls,
-						  &count);
-		if (!emit_membership(program, getBaseType(ARR_ELEMTYPE(array)), elements, nulls, count, target,
-							 shape))
+		deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &elements,
+						  &nulls, &count);
+		if (!emit_membership(program, getBaseType(ARR_ELEMTYPE(array)), elements, nulls, count,
+							 target, shape))
 			return false;
 	}
 	if (!test->useOr)
@@ -531,7 +537,7 @@ static bool
 compile_node(Program *program, Expr *node, int target, Shape *shape)
 {
 	Datum datum;
-	bool  is_null;
+	bool is_null;
 
 	if (evaluate_constant(program, node, &datum, &is_null))
 		return emit_constant(program, exprType((Node *) node), datum, is_null, target, shape);
@@ -545,19 +551,22 @@ compile_node(Program *program, Expr *node, int target, Shape *shape)
 		case T_RelabelType:
 			return compile_relabel(program, (RelabelType *) node, target, shape);
 		case T_OpExpr:
-			return compile_call(program, operator_function((OpExpr *) node), ((OpExpr *) node)->inputcollid,
-								((OpExpr *) node)->opresulttype, ((OpExpr *) node)->args, target, shape);
+			return compile_call(program, operator_function((OpExpr *) node),
+								((OpExpr *) node)->inputcollid, ((OpExpr *) node)->opresulttype,
+								((OpExpr *) node)->args, target, shape);
 		case T_FuncExpr:
-			return compile_call(program, ((FuncExpr *) node)->funcid, ((FuncExpr *) node)->inputcollid,
-								((FuncExpr *) node)->funcresulttype, ((FuncExpr *) node)->args, target,
-								shape);
+			return compile_call(
+				program, ((FuncExpr *) node)->funcid, ((FuncExpr *) node)->inputcollid,
+				((FuncExpr *) node)->funcresulttype, ((FuncExpr *) node)->args, target, shape);
 		case T_BoolExpr:
 			if (is_notclause(node))
-				return compile_test(program, get_notclausearg(node), false, OP_NOT, false, target, shape);
+				return compile_test(program, get_notclausearg(node), false, OP_NOT, false, target,
+									shape);
 			return compile_sequence(program, is_andclause(node) ? OP_AND : OP_OR,
 									((BoolExpr *) node)->args, target, shape);
 		case T_CoalesceExpr:
-			return compile_sequence(program, OP_COALESCE, ((CoalesceExpr *) node)->args, target, shape);
+			return compile_sequence(program, OP_COALESCE, ((CoalesceExpr *) node)->args, target,
+									shape);
 		case T_CaseExpr:
 			return compile_case(program, (CaseExpr *) node, target, shape);
 		case T_CaseTestExpr:
@@ -590,7 +599,8 @@ compile_operand(Program *program, Expr *expression, int target, Shape *shape)
 		compile_node(program, expression, target, shape))
 		return true;
 	program->op_count = first_op;
-	*shape = shape_of(encoding_of_operand(exprType((Node *) expression), exprTypmod((Node *) expression)));
+	*shape = shape_of(
+		encoding_of_operand(exprType((Node *) expression), exprTypmod((Node *) expression)));
 	if (!shape->encoding.computable || target >= MAX_REGISTERS)
 		return false;
 	emit_undecided(program, target);
@@ -611,10 +621,10 @@ void
 compile_quals(Program *program, List *quals)
 {
 	ListCell *cell;
-	Shape	  shape;
+	Shape shape;
 
 	compile_operand(program, linitial(quals), 0, &shape);
-	for_each_from (cell, quals, 1)
+	for_each_from(cell, quals, 1)
 	{
 		emit(program, OP_IS_TRUE, VALUE_WORD, 0, 0);
 		compile_operand(program, lfirst(cell), 1, &shape);
@@ -632,8 +642,8 @@ bool
 runs_on_device(Expr *expression)
 {
 	Program program = trial_program();
-	Shape	shape;
-	bool	runs = compile_operand(&program, expression, 0, &shape) && !program.uses_host;
+	Shape shape;
+	bool runs = compile_operand(&program, expression, 0, &shape) && !program.uses_host;
 
 	pfree(program.constants->data);
 	return runs;

@@ -18,6 +18,6 @@ extern void compile_quals(Program *program, List *quals);
 
 /* For the planner: a program whose columns and constants are not real. */
 extern Program trial_program(void);
-extern bool	   runs_on_device(Expr *expression);
+extern bool runs_on_device(Expr *expression);
 
 #endif

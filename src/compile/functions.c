@@ -67,7 +67,8 @@ static DeviceFunction functions[] = {
 	COMPARISONS_WITH(F_BPCHAR, , REQUIRES_COLLATION), {F_TEXT_BPCHAR, OP_NONE},
 	{F_TEXTLIKE, OP_LIKE, false, REQUIRES_COLLATION}, {F_TEXTNLIKE, OP_LIKE, true, REQUIRES_COLLATION},
 
-	COMPARISONS(F_BYTEA), COMPARISONS(F_UUID_), COMPARISONS(F_OID),
+	COMPARISONS(F_BYTEA), COMPARISONS(F_UUID_), 
+	EQUALITY(F_OID, , REQUIRES_NOTHING), ORDERING(F_OID, , REQUIRES_NOTHING),
 	EQUALITY(F_ENUM_, , REQUIRES_NOTHING),
 };
 
@@ -120,15 +121,17 @@ collation_suits(const DeviceFunction *entry, Oid collation)
 const DeviceFunction *
 device_function(Oid function, Oid collation)
 {
-	static bool			  sorted = false;
-	DeviceFunction		  wanted = {.function = function};
+	static bool sorted = false;
+	DeviceFunction wanted = {.function = function};
 	const DeviceFunction *entry;
 
 	if (!sorted)
 		qsort(functions, lengthof(functions), sizeof(DeviceFunction), compare_functions);
 	sorted = true;
-	entry = bsearch(&wanted, functions, lengthof(functions), sizeof(DeviceFunction), compare_functions);
-	if (entry != NULL && entry->requirement == REQUIRES_COLLATION && !collation_suits(entry, collation))
+	entry =
+		bsearch(&wanted, functions, lengthof(functions), sizeof(DeviceFunction), compare_functions);
+	if (entry != NULL && entry->requirement == REQUIRES_COLLATION &&
+		!collation_suits(entry, collation))
 		return NULL;
 	return entry;
 }

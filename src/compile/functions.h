@@ -20,7 +20,7 @@ typedef enum Requirement
 
 typedef struct DeviceFunction
 {
-	Oid	  function;
+	Oid function;
 	uint8 code;
 	uint8 flag; /* a comparison's outcomes, or that a LIKE is negated */
 	uint8 requirement;

@@ -16,10 +16,10 @@ ExprState *
 host_prepare(Host *host, Expr *expression)
 {
 	MemoryContext caller;
-	ExprState	 *state;
-	ListCell	 *cell;
+	ExprState *state;
+	ListCell *cell;
 
-	foreach (cell, host->prepared)
+	foreach(cell, host->prepared)
 		if (equal(((ExprState *) lfirst(cell))->expr, expression))
 			return lfirst(cell);
 	caller = MemoryContextSwitchTo(host->node->state->es_query_cxt);
@@ -33,9 +33,9 @@ host_prepare(Host *host, Expr *expression)
 static bool
 function_is_foreign(Oid function, void *unused)
 {
-	HeapTuple	 tuple;
+	HeapTuple tuple;
 	Form_pg_proc entry;
-	bool		 foreign;
+	bool foreign;
 
 	if (function >= FirstGenbkiObjectId)
 		return true;

@@ -8,9 +8,9 @@
 
 typedef struct Host
 {
-	PlanState	*node;
+	PlanState *node;
 	ExprContext *context;
-	List		*prepared; /* lasts for the query, since each SubPlan's state joins the node */
+	List *prepared; /* lasts for the query, since each SubPlan's state joins the node */
 } Host;
 
 extern ExprState *host_prepare(Host *host, Expr *expression);

@@ -20,21 +20,23 @@ static void
 append_pipeline(Task *task, TaskPipeline *pipeline, StringInfoData *arrays)
 {
 	PipelineSpec *spec = &pipeline->spec;
-	ListCell	 *cell;
+	ListCell *cell;
 
 	spec->steps = (Span){list_length(task->steps), list_length(pipeline->steps)};
-	foreach (cell, pipeline->steps)
+	foreach(cell, pipeline->steps)
 	{
 		TaskStep *step = lfirst(cell);
 
 		step->index = list_length(task->steps);
 		task->steps = lappend(task->steps, step);
-		step->spec.ops = append(&arrays[ARRAY_OPS], step->program.ops, step->program.op_count, sizeof(Op));
+		step->spec.ops =
+			append(&arrays[ARRAY_OPS], step->program.ops, step->program.op_count, sizeof(Op));
 		step->spec.questions = append(&arrays[ARRAY_OUTPUTS], step->question_outputs,
 									  list_length(step->questions), sizeof(Output));
 		append(&arrays[ARRAY_STEPS], &step->spec, 1, sizeof(StepSpec));
 	}
-	spec->outputs = append(&arrays[ARRAY_OUTPUTS], pipeline->outputs, (int) spec->outputs.count, sizeof(Output));
+	spec->outputs = append(&arrays[ARRAY_OUTPUTS], pipeline->outputs, (int) spec->outputs.count,
+						   sizeof(Output));
 	if (spec->sink == SINK_GROUPS)
 		spec->accumulators = append(&arrays[ARRAY_ACCUMULATORS], task->grouping->accumulators,
 									task->grouping->accumulator_count, sizeof(Accumulator));
@@ -44,16 +46,16 @@ append_pipeline(Task *task, TaskPipeline *pipeline, StringInfoData *arrays)
 StringInfo
 task_serialize(Task *task)
 {
-	TaskSpec	   spec = {.work_mem = (uint64) gpujoin_settings.work_mem * 1024,
-						   .result_buffer = (uint64) gpujoin_settings.result_buffer * 1024};
+	TaskSpec spec = {.work_mem = (uint64) gpujoin_settings.work_mem * 1024,
+					 .result_buffer = (uint64) gpujoin_settings.result_buffer * 1024};
 	StringInfoData arrays[TASK_ARRAYS];
-	StringInfo	   whole = makeStringInfo();
-	ListCell	  *cell;
+	StringInfo whole = makeStringInfo();
+	ListCell *cell;
 
 	for (int array = 0; array < ARRAY_CONSTANTS; array++)
 		initStringInfo(&arrays[array]);
 	arrays[ARRAY_CONSTANTS] = *task->constants;
-	foreach (cell, task->pipelines)
+	foreach(cell, task->pipelines)
 		append_pipeline(task, lfirst(cell), arrays);
 	for (int array = 0; array < TASK_ARRAYS; array++)
 		spec.sizes[array] = arrays[array].len;
@@ -63,6 +65,7 @@ task_serialize(Task *task)
 	memset(whole->data, 0, whole->len);
 	memcpy(whole->data, &spec, sizeof(spec));
 	for (int array = 0; array < TASK_ARRAYS; array++)
-		memcpy(whole->data + task_array_offset(&spec, array), arrays[array].data, arrays[array].len);
+		memcpy(whole->data + task_array_offset(&spec, array), arrays[array].data,
+			   arrays[array].len);
 	return whole;
 }

@@ -16,7 +16,7 @@ place_in(List **numbers, int number)
 {
 	ListCell *cell;
 
-	foreach (cell, *numbers)
+	foreach(cell, *numbers)
 		if (lfirst_int(cell) == number)
 			return foreach_current_index(cell);
 	*numbers = lappend_int(*numbers, number);
@@ -30,15 +30,16 @@ holds_leaf(const ChainNode *node, const ChainNode *leaf)
 		   (node == leaf || holds_leaf(node->outer, leaf) || holds_leaf(node->inner, leaf));
 }
 
-/* Finds a column in a pipeline. Asking is what makes the source read it or an inner side keep it. */
+/* Finds a column in a pipeline. Asking is what makes the source read it or an inner side keep it.
+ */
 static ColumnId
 locate_column(TaskPipeline *pipeline, int number)
 {
 	const ChainColumn *column = chain_column(pipeline->task->chain, number);
-	ColumnId		   id = {.kind = encoding_kind(column->encoding)};
-	ListCell		  *cell;
+	ColumnId id = {.kind = encoding_kind(column->encoding)};
+	ListCell *cell;
 
-	foreach (cell, pipeline->inners)
+	foreach(cell, pipeline->inners)
 	{
 		TaskPipeline *inner = lfirst(cell);
 
@@ -70,13 +71,14 @@ collect_columns(Node *node, void *numbers)
 static Output *
 column_outputs(TaskPipeline *pipeline, List *numbers, int skipped)
 {
-	Output	 *outputs = palloc0((skipped + list_length(numbers)) * sizeof(Output));
+	Output *outputs = palloc0((skipped + list_length(numbers)) * sizeof(Output));
 	ListCell *cell;
 
-	foreach (cell, numbers)
-		outputs[skipped + foreach_current_index(cell)] = (Output){
-			.from = locate_column(pipeline, lfirst_int(cell)),
-			.width = encoding_width(chain_column(pipeline->task->chain, lfirst_int(cell))->encoding)};
+	foreach(cell, numbers)
+		outputs[skipped + foreach_current_index(cell)] =
+			(Output){.from = locate_column(pipeline, lfirst_int(cell)),
+					 .width = encoding_width(
+						 chain_column(pipeline->task->chain, lfirst_int(cell))->encoding)};
 	return outputs;
 }
 
@@ -122,10 +124,10 @@ static void
 add_condition(TaskPipeline *pipeline, TaskStep *step, List *quals)
 {
 	static const Shape verdict = {.encoding = {FORM_BOOL, true, 0}};
-	List			  *tests = NIL;
-	ListCell		  *cell;
+	List *tests = NIL;
+	ListCell *cell;
 
-	foreach (cell, quals)
+	foreach(cell, quals)
 	{
 		BooleanTest *test = makeNode(BooleanTest);
 
@@ -151,24 +153,26 @@ static bool
 read_range(const Program *program, StepSpec *range)
 {
 	const Op *ops = program->ops;
-	bool	  flipped = ops[0].code == OP_CONSTANT;
-	int		  outcomes;
-	Value	  bound;
+	bool flipped = ops[0].code == OP_CONSTANT;
+	int outcomes;
+	Value bound;
 
-	if (program->op_count != 3 || ops[flipped].code != OP_COLUMN || ops[!flipped].code != OP_CONSTANT ||
-		(ops[!flipped].flag & STATE_NO_VALUE) != 0 || ops[2].code != OP_COMPARE ||
-		(ops[2].kind != VALUE_WORD && ops[2].kind != VALUE_DECIMAL))
+	if (program->op_count != 3 || ops[flipped].code != OP_COLUMN ||
+		ops[!flipped].code != OP_CONSTANT || (ops[!flipped].flag & STATE_NO_VALUE) != 0 ||
+		ops[2].code != OP_COMPARE || (ops[2].kind != VALUE_WORD && ops[2].kind != VALUE_DECIMAL))
 		return false;
 	bound = ops[!flipped].constant;
 	outcomes = ops[2].flag;
-	if (outcomes == (ORDER_LESS | ORDER_GREATER) || bound.low == INT64_MIN || bound.low == INT64_MAX ||
-		(ops[2].kind == VALUE_DECIMAL && !decimal_is_narrow(bound)))
+	if (outcomes == (ORDER_LESS | ORDER_GREATER) || bound.low == INT64_MIN ||
+		bound.low == INT64_MAX || (ops[2].kind == VALUE_DECIMAL && !decimal_is_narrow(bound)))
 		return false;
 	*range = (StepSpec){.kind = STAGE_RANGE, .column = ops[flipped].column};
-	range->low = outcomes & (flipped ? ORDER_GREATER : ORDER_LESS) ? INT64_MIN
-																   : bound.low + !(outcomes & ORDER_EQUAL);
-	range->high = outcomes & (flipped ? ORDER_LESS : ORDER_GREATER) ? INT64_MAX
-																	: bound.low - !(outcomes & ORDER_EQUAL);
+	range->low = outcomes & (flipped ? ORDER_GREATER : ORDER_LESS)
+					 ? INT64_MIN
+					 : bound.low + !(outcomes & ORDER_EQUAL);
+	range->high = outcomes & (flipped ? ORDER_LESS : ORDER_GREATER)
+					  ? INT64_MAX
+					  : bound.low - !(outcomes & ORDER_EQUAL);
 	return true;
 }
 
@@ -205,19 +209,20 @@ only_string_column(const Chain *chain, Node *expression)
 	return linitial_int(columns);
 }
 
-/* Each qual is a step, in the planner's order, which puts row security before anything that leaks. */
+/* Each qual is a step, in the planner's order, which puts row security before anything that leaks.
+ */
 static void
 compile_scan_filters(TaskPipeline *pipeline)
 {
 	const Chain *chain = pipeline->task->chain;
-	List		*quals = pipeline->source->filters;
+	List *quals = pipeline->source->filters;
 
 	for (int next = 0; next < list_length(quals);)
 	{
-		bool	  is_last = list_length(pipeline->steps) == MAX_SCAN_FILTERS - 1;
-		List	 *part = is_last ? list_copy_tail(quals, next) : list_make1(list_nth(quals, next));
+		bool is_last = list_length(pipeline->steps) == MAX_SCAN_FILTERS - 1;
+		List *part = is_last ? list_copy_tail(quals, next) : list_make1(list_nth(quals, next));
 		TaskStep *step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
-		int		  string = step->program.uses_host ? only_string_column(chain, (Node *) part) : 0;
+		int string = step->program.uses_host ? only_string_column(chain, (Node *) part) : 0;
 
 		next += list_length(part);
 		if (read_range(&step->program, &step->spec))
@@ -230,7 +235,8 @@ compile_scan_filters(TaskPipeline *pipeline)
 		if (string != 0)
 		{
 			/* One question about a dictionary entry can settle several quals. */
-			while (next < list_length(quals) && only_string_column(chain, list_nth(quals, next)) == string)
+			while (next < list_length(quals) &&
+				   only_string_column(chain, list_nth(quals, next)) == string)
 				part = lappend(part, list_nth(quals, next++));
 			step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
 			step->spec.on_column = true;
@@ -243,8 +249,8 @@ compile_scan_filters(TaskPipeline *pipeline)
 static Expr *
 hash_call(Oid function, const OpExpr *clause, Expr *key)
 {
-	return (Expr *) makeFuncExpr(function, INT4OID, list_make1(key), InvalidOid, clause->inputcollid,
-								 COERCE_EXPLICIT_CALL);
+	return (Expr *) makeFuncExpr(function, INT4OID, list_make1(key), InvalidOid,
+								 clause->inputcollid, COERCE_EXPLICIT_CALL);
 }
 
 /* Compiles both sides of a key, so that equal values have equal forms. */
@@ -252,7 +258,7 @@ static bool
 compile_key(TaskStep **steps, Expr **sides, int key, Shape **shapes)
 {
 	Program before[2] = {steps[0]->program, steps[1]->program};
-	int		scale;
+	int scale;
 
 	if (!compile_operand(&steps[0]->program, sides[0], key, &shapes[0][key]) ||
 		!compile_operand(&steps[1]->program, sides[1], key, &shapes[1][key]))
@@ -275,23 +281,24 @@ static List *
 compile_keys(TaskPipeline *pipeline, TaskStep *lookup, TaskPipeline *inner, ChainNode *join)
 {
 	TaskStep *steps[2] = {lookup, new_step(inner, STAGE_STORE, NULL)};
-	Shape	 *shapes[2] = {palloc(MAX_JOIN_KEYS * sizeof(Shape)), inner->key_shapes};
-	List	 *keys = NIL;
-	List	 *rechecked = NIL;
+	Shape *shapes[2] = {palloc(MAX_JOIN_KEYS * sizeof(Shape)), inner->key_shapes};
+	List *keys = NIL;
+	List *rechecked = NIL;
 	ListCell *cell;
 
-	foreach (cell, join->hash_clauses)
+	foreach(cell, join->hash_clauses)
 	{
 		OpExpr *clause = lfirst_node(OpExpr, cell);
-		Expr   *sides[2] = {linitial(clause->args), lsecond(clause->args)};
-		int		key = list_length(keys);
-		Oid		hashes[2];
+		Expr *sides[2] = {linitial(clause->args), lsecond(clause->args)};
+		int key = list_length(keys);
+		Oid hashes[2];
 
 		if (key == MAX_JOIN_KEYS || !device_equality(clause->opno, clause->inputcollid) ||
 			!compile_key(steps, sides, key, shapes))
 		{
 			rechecked = lappend(rechecked, clause);
-			if (key == MAX_JOIN_KEYS || !get_op_hash_functions(clause->opno, &hashes[0], &hashes[1]))
+			if (key == MAX_JOIN_KEYS ||
+				!get_op_hash_functions(clause->opno, &hashes[0], &hashes[1]))
 				continue;
 			for (int side = 0; side < 2; side++)
 				sides[side] = hash_call(hashes[side], clause, sides[side]);
@@ -304,8 +311,8 @@ compile_keys(TaskPipeline *pipeline, TaskStep *lookup, TaskPipeline *inner, Chai
 	inner->spec.key_count = list_length(keys);
 	add_step(inner, steps[1], inner->keys, shapes[1]);
 
-	lookup->is_key = true;
-	lookup->spec.on_column = lookup->program.op_count == 1 && lookup->program.ops->code == OP_COLUMN;
+	lookup->spec.on_column =
+		lookup->program.op_count == 1 && lookup->program.ops->code == OP_COLUMN;
 	if (lookup->spec.on_column)
 		lookup->spec.column = lookup->program.ops->column;
 	add_step(pipeline, lookup, keys, shapes[0]);
@@ -316,9 +323,9 @@ static void
 compile_depth(TaskPipeline *pipeline, ChainNode *join)
 {
 	TaskPipeline *inner = compile_pipeline(pipeline->task, join->inner);
-	TaskStep	 *lookup = new_step(pipeline, STAGE_LOOKUP, join);
-	TaskStep	 *match;
-	List		 *conditions;
+	TaskStep *lookup = new_step(pipeline, STAGE_LOOKUP, join);
+	TaskStep *match;
+	List *conditions;
 
 	pipeline->depths = lappend(pipeline->depths, join);
 	pipeline->inners = lappend(pipeline->inners, inner);
@@ -329,7 +336,8 @@ compile_depth(TaskPipeline *pipeline, ChainNode *join)
 	lookup->spec.inner = inner->index;
 	add_condition(pipeline, match, conditions);
 	if (join->filters != NIL)
-		add_condition(pipeline, compile_condition(pipeline, STAGE_FILTER, join, join->filters), join->filters);
+		add_condition(pipeline, compile_condition(pipeline, STAGE_FILTER, join, join->filters),
+					  join->filters);
 }
 
 static void
@@ -369,10 +377,10 @@ compile_pipeline(Task *task, ChainNode *top)
 static List *
 field_expressions(List *fields)
 {
-	List	 *expressions = NIL;
+	List *expressions = NIL;
 	ListCell *cell;
 
-	foreach (cell, fields)
+	foreach(cell, fields)
 		expressions = lappend(expressions, ((GroupField *) lfirst(cell))->expression);
 	return expressions;
 }
@@ -381,15 +389,15 @@ field_expressions(List *fields)
 static bool
 compile_groups(Task *task)
 {
-	const Chain	 *chain = task->chain;
+	const Chain *chain = task->chain;
 	TaskPipeline *main = task->main;
 	TaskPipeline *result = palloc0(sizeof(TaskPipeline));
-	TaskStep	 *sink = new_step(main, STAGE_AGGREGATE, NULL);
-	Grouping	 *grouping = task->grouping = palloc(sizeof(Grouping));
-	int			  fields = list_length(chain->fields);
-	int			  columns;
+	TaskStep *sink = new_step(main, STAGE_AGGREGATE, NULL);
+	Grouping *grouping = task->grouping = palloc(sizeof(Grouping));
+	int fields = list_length(chain->fields);
+	int columns;
 
-	if (compile_grouping(&sink->program, field_expressions(chain->fields),
+	if (compile_grouping(&sink->program, field_expressions(chain->fields), chain->key_count,
 						 field_expressions(chain->aggregates), grouping) != NULL)
 		return false;
 	add_step(main, sink, grouping->expressions, grouping->shapes);
@@ -397,7 +405,7 @@ compile_groups(Task *task)
 	main->spec.sink = SINK_GROUPS;
 	main->spec.key_count = chain->key_count;
 	main->spec.total_words = grouping->total_words;
-	main->spec.expected_rows = (double) chain->aggregation->numGroups;
+	main->spec.expected_rows = chain->aggregation->plan.plan_rows;
 	main->spec.outputs.count = fields;
 	main->outputs = palloc(fields * sizeof(Output));
 
@@ -449,7 +457,8 @@ task_compile(Chain *chain, Host *host)
 	task->main = compile_pipeline(task, chain->root);
 	if (chain->aggregation == NULL)
 	{
-		/* The host projects, so an error in the target list is raised only for a row that is read. */
+		/* The host projects, so an error in the target list is raised only for a row that is read.
+		 */
 		collect_columns((Node *) chain->targets, &task->main->stored);
 		add_step(task->main, new_step(task->main, STAGE_STORE, NULL), NIL, NULL);
 	}
@@ -477,18 +486,19 @@ task_keep_inner_sides(Task *task, const Task *previous, const Bitmapset *changed
 	ListCell *cell;
 	ListCell *below;
 
-	foreach (cell, task->pipelines)
+	foreach(cell, task->pipelines)
 	{
-		TaskPipeline	   *pipeline = lfirst(cell);
+		TaskPipeline *pipeline = lfirst(cell);
 		const TaskPipeline *before = list_nth(previous->pipelines, pipeline->index);
-		bool				kept = pipeline->spec.sink == SINK_INNER_SIDE && before->built &&
+		bool kept = pipeline->spec.sink == SINK_INNER_SIDE && before->built &&
 					same_layout(pipeline, before) && !contain_subplans((Node *) pipeline->keys) &&
 					!bms_overlap(pipeline->top->top->plan->allParam, changed) &&
 					!bms_overlap(pull_paramids((Expr *) pipeline->keys), changed);
 
 		/* Its rows may point into the inner sides below it. */
-		foreach (below, pipeline->inners)
+		foreach(below, pipeline->inners)
 			kept &= ((TaskPipeline *) lfirst(below))->spec.kept;
 		pipeline->spec.kept = pipeline->built = kept;
+		pipeline->built_rows = before->built_rows;
 	}
 }

@@ -10,44 +10,44 @@
 
 typedef struct TaskStep
 {
-	StepSpec	 spec;
-	int			 index; /* among all the task's */
-	Program		 program;
-	ChainNode	*node; /* the leaf or join that it belongs to */
-	List		*expressions; /* one for each result */
+	StepSpec spec;
+	int index; /* among all the task's */
+	Program program;
+	ChainNode *node;   /* the leaf or join that it belongs to */
+	List *expressions; /* one for each result */
 	const Shape *shapes;
-	bool		 is_key;   /* its results are only compared, and with values that the device has */
-	List		*questions; /* the numbers of the columns that the expressions read */
-	Output		*question_outputs;
+	List *questions; /* the numbers of the columns that the expressions read */
+	Output *question_outputs;
 } TaskStep;
 
 typedef struct TaskPipeline
 {
 	struct Task *task;
 	PipelineSpec spec;
-	int			 index;
-	ChainNode	*top;
-	ChainNode	*source; /* NULL if it reads the groups */
-	List		*source_columns;
-	List		*depths; /* joins, in order */
-	List		*inners; /* and the pipeline that builds each one's inner side */
-	List		*steps;
-	List		*stored; /* columns that the sink keeps, after its keys */
-	Output		*outputs;
-	Shape		 key_shapes[MAX_JOIN_KEYS];
-	List		*keys;
-	bool		 built;
+	int index;
+	ChainNode *top;
+	ChainNode *source; /* NULL if it reads the groups */
+	List *source_columns;
+	List *depths; /* joins, in order */
+	List *inners; /* and the pipeline that builds each one's inner side */
+	List *steps;
+	List *stored; /* columns that the sink keeps, after its keys */
+	Output *outputs;
+	Shape key_shapes[MAX_JOIN_KEYS];
+	List *keys;
+	bool built; /* in full, so that a later scan may keep it */
+	uint64 built_rows;
 } TaskPipeline;
 
 typedef struct Task
 {
-	Chain		*chain;
-	Host		*host;
-	StringInfo	 constants;
-	List		*pipelines; /* each after those that it depends on */
-	List		*steps;
+	Chain *chain;
+	Host *host;
+	StringInfo constants;
+	List *pipelines; /* each after those that it depends on */
+	List *steps;
 	TaskPipeline *main; /* runs the top join */
-	Grouping	*grouping;
+	Grouping *grouping;
 } Task;
 
 /* Returns NULL if a parameter's value is one that the aggregation cannot work with. */

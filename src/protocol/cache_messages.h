@@ -30,6 +30,12 @@ page_set_add(PageSet *set, uint32_t page)
 	set->words[page / 64] |= (uint64_t) 1 << (page % 64);
 }
 
+static inline void
+page_set_remove(PageSet *set, uint32_t page)
+{
+	set->words[page / 64] &= ~((uint64_t) 1 << (page % 64));
+}
+
 static inline uint32_t
 page_set_count(const PageSet *set)
 {
@@ -52,9 +58,9 @@ typedef struct TableKey
 
 typedef struct ColumnKey
 {
-	int32_t	 attnum;
+	int32_t attnum;
 	uint32_t type;
-	int32_t	 typmod;
+	int32_t typmod;
 	uint32_t collation;
 	uint64_t missing_value[4]; /* its SHA-256, or zeros */
 } ColumnKey;
@@ -68,7 +74,7 @@ typedef struct Stamp
 
 typedef struct SegmentMap
 {
-	Stamp	stamp;
+	Stamp stamp;
 	PageSet visible;
 	PageSet resident; /* filled in by the service */
 } SegmentMap;
@@ -104,7 +110,7 @@ typedef struct PieceHead
 	uint32_t class_xmin;
 	uint32_t segment;
 	uint32_t page_count;
-	Stamp	 stamp;
+	Stamp stamp;
 } PieceHead;
 
 /*
@@ -116,8 +122,8 @@ typedef struct StalePiece
 	uint64_t id;
 	uint32_t segment;
 	uint32_t page_count;
-	Stamp	 stamp;
-	PageSet	 valid;
+	Stamp stamp;
+	PageSet valid;
 } StalePiece;
 
 #define REVALIDATION_HEAD_SIZE ROUND_UP(sizeof(TableKey), sizeof(uint64_t))
@@ -125,7 +131,7 @@ typedef struct StalePiece
 typedef struct CachedColumnReport
 {
 	TableKey table;
-	int32_t	 attnum;
+	int32_t attnum;
 	uint64_t pages;
 	uint64_t rows;
 	uint64_t bytes;

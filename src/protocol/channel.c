@@ -13,7 +13,7 @@
 typedef union Control
 {
 	struct cmsghdr header;
-	char		   space[CMSG_SPACE(sizeof(int))];
+	char space[CMSG_SPACE(sizeof(int))];
 } Control;
 
 struct sockaddr_un
@@ -34,10 +34,10 @@ clock_nanoseconds(void)
 bool
 channel_send(int socket, const void *message, size_t size, int descriptor)
 {
-	struct iovec  body = {(void *) message, size};
+	struct iovec body = {(void *) message, size};
 	struct msghdr envelope = {.msg_iov = &body, .msg_iovlen = 1};
-	Control		  control = {.space = {0}};
-	ssize_t		  sent;
+	Control control = {.space = {0}};
+	ssize_t sent;
 
 	if (descriptor != NO_DESCRIPTOR)
 	{
@@ -57,11 +57,11 @@ channel_send(int socket, const void *message, size_t size, int descriptor)
 Received
 channel_receive(int socket, void *message, size_t size, int *descriptor)
 {
-	uint64_t	  deadline = clock_nanoseconds() + POLL_NANOSECONDS;
-	struct iovec  body = {message, size};
+	uint64_t deadline = clock_nanoseconds() + POLL_NANOSECONDS;
+	struct iovec body = {message, size};
 	struct msghdr envelope = {.msg_iov = &body, .msg_iovlen = 1};
-	Control		  control;
-	ssize_t		  received;
+	Control control;
+	ssize_t received;
 
 	if (descriptor != NULL)
 	{

@@ -19,7 +19,7 @@ typedef enum Received
 } Received;
 
 extern struct sockaddr_un channel_address(void);
-extern bool				  channel_send(int socket, const void *message, size_t size, int descriptor);
+extern bool channel_send(int socket, const void *message, size_t size, int descriptor);
 /* Polls for a few microseconds, which is cheaper than sleeping when the peer is about to speak. */
 extern Received channel_receive(int socket, void *message, size_t size, int *descriptor);
 extern uint64_t clock_nanoseconds(void);

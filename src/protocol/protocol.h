@@ -22,7 +22,7 @@ typedef enum RequestKind
 	REQUEST_RESERVE,	/* make the buffer hold `size` bytes */
 	REQUEST_BEGIN,		/* a TaskSpec; the reply's value names the task */
 	REQUEST_FEED,		/* a chunk for any connection's task; value: whether the cache took it */
-	REQUEST_RESIDENT,	/* a ResidentQuery; what is resident joins the pipeline's input */
+	REQUEST_RESIDENT,	/* a ResidentQuery; value: the resident rows that joined the input */
 	REQUEST_REVALIDATE, /* the StalePieces of REPLY_STALE */
 	REQUEST_RUN,		/* work on the pipeline's input */
 	REQUEST_ANSWER,		/* a chunk of answers to REPLY_QUESTIONS; flags: the step */
@@ -114,8 +114,8 @@ chunk_columns_end(const ChunkHead *chunk)
 
 typedef struct DeviceReport
 {
-	char	 name[256];
-	bool	 is_cuda;
+	char name[256];
+	bool is_cuda;
 	uint32_t threads;
 	uint64_t memory_total;
 	uint64_t cache_size;

@@ -24,15 +24,15 @@ typedef struct StepSpec
 	uint8_t join;
 	uint8_t relation;
 	uint8_t result_count;
-	bool	may_ask;
+	bool may_ask;
 	/* A lookup whose only key is `column`, or a filter that reads nothing but that string. */
-	bool	  on_column;
+	bool on_column;
 	ColumnId column;
-	uint32_t  inner; /* the pipeline that builds a lookup's inner side */
-	Span	  ops;
-	Span	  questions; /* outputs: what the backend needs to evaluate the step */
-	int64_t	  low;
-	int64_t	  high;
+	uint32_t inner; /* the pipeline that builds a lookup's inner side */
+	Span ops;
+	Span questions; /* outputs: what the backend needs to evaluate the step */
+	int64_t low;
+	int64_t high;
 } StepSpec;
 
 typedef enum SinkKind
@@ -44,15 +44,15 @@ typedef enum SinkKind
 
 typedef struct PipelineSpec
 {
-	uint8_t	 sink;
-	bool	 kept;		/* the previous scan's inner side still holds */
+	uint8_t sink;
+	bool kept;			/* the previous scan's inner side still holds */
 	uint16_t key_count; /* the first outputs are the keys of the table or of the groups */
 	uint16_t total_words;
 	uint16_t source_column_count;
-	Span	 steps;
-	Span	 outputs;
-	Span	 accumulators;
-	double	 expected_rows; /* or groups; only sizes the first allocation */
+	Span steps;
+	Span outputs;
+	Span accumulators;
+	double expected_rows; /* or groups; only sizes the first allocation */
 } PipelineSpec;
 
 typedef enum TaskArray
@@ -90,9 +90,9 @@ typedef struct StepReport
 	uint64_t rows_in;
 	uint64_t rows_out;
 	uint64_t inner_rows;
-	uint8_t	 table; /* a TableKind */
-	bool	 filtered_early;
-	bool	 bitmap_only;
+	uint8_t table; /* a TableKind */
+	bool filtered_early;
+	bool bitmap_only;
 } StepReport;
 
 /* Followed by a StepReport for each step of the task. */

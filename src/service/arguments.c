@@ -34,7 +34,7 @@ void *
 arguments_mirror(Arguments *arguments, void *data, size_t size)
 {
 	Mirror mirror = {data, ROUND_UP(arguments->used, MIRROR_ALIGNMENT), size};
-	void  *address;
+	void *address;
 
 	APPEND(arguments->mirrors, arguments->mirror_count, mirror);
 	arguments->used = mirror.offset;
@@ -64,7 +64,7 @@ arguments_collect(Arguments *arguments)
 {
 	const Mirror *first = arguments->mirrors;
 	const Mirror *last = first + arguments->mirror_count - 1;
-	char		 *staging = arguments->staging->data;
+	char *staging = arguments->staging->data;
 
 	device.copy(arguments->stream, staging + first->offset, arguments->on_device + first->offset,
 				last->offset + last->size - first->offset);

@@ -9,19 +9,19 @@
 
 typedef struct Mirror
 {
-	void  *host;
+	void *host;
 	size_t offset;
 	size_t size;
 } Mirror;
 
 typedef struct Arguments
 {
-	Stream		 *stream;
+	Stream *stream;
 	SharedBuffer *staging;
-	char		 *on_device; /* as large as the staging buffer */
-	size_t		  used;
-	Mirror		 *mirrors;
-	uint32_t	  mirror_count;
+	char *on_device; /* as large as the staging buffer */
+	size_t used;
+	Mirror *mirrors;
+	uint32_t mirror_count;
 } Arguments;
 
 /*
@@ -39,7 +39,7 @@ extern void arguments_begin(Arguments *arguments);
 /* Both return the copy's address on the device. Mirrors come back, so keep them together. */
 extern void *arguments_put(Arguments *arguments, const void *data, size_t size);
 extern void *arguments_mirror(Arguments *arguments, void *data, size_t size);
-extern Sent	 arguments_send(Arguments *arguments);
+extern Sent arguments_send(Arguments *arguments);
 /* Waits for the launch, and updates whatever was mirrored. */
 extern void arguments_collect(Arguments *arguments);
 extern void arguments_free(Arguments *arguments);

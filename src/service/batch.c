@@ -40,7 +40,7 @@ filters_by_entry(const PipelineRun *run, uint32_t stage)
 static bool
 allocate_memos(PipelineRun *run)
 {
-	Batch	*batch = &run->batch;
+	Batch *batch = &run->batch;
 	uint32_t width = run->spec->source_column_count;
 	uint64_t words = 0;
 
@@ -48,7 +48,7 @@ allocate_memos(PipelineRun *run)
 	for (uint32_t chunk = 0; chunk < batch->input.chunk_count; chunk++)
 	{
 		Column *const *columns = batch->input.columns + (size_t) chunk * width;
-		uint32_t	   entries = 0;
+		uint32_t entries = 0;
 
 		for (uint32_t stage = 0; stage < run->stage_count; stage++)
 			if (filters_by_entry(run, stage))
@@ -69,14 +69,14 @@ allocate_memos(PipelineRun *run)
 static void
 choose_copied_strings(PipelineRun *run)
 {
-	const Task	   *task = run->task;
+	const Task *task = run->task;
 	const StepSpec *sink = &task->steps[run->spec->steps.first + run->spec->steps.count - 1];
-	Output		   *outputs = task->outputs + run->spec->outputs.first;
+	Output *outputs = task->outputs + run->spec->outputs.first;
 
 	for (uint32_t at = 0; run->spec->sink != SINK_RESULT && at < run->spec->outputs.count; at++)
 	{
 		ColumnId from = outputs[at].from;
-		bool	  computed = from.relation == IN_REGISTER;
+		bool computed = from.relation == IN_REGISTER;
 
 		/* A register that was last loaded from a column holds just that column. */
 		for (uint32_t op = sink->ops.count; computed && !sink->may_ask && op-- > 0;)
@@ -99,12 +99,13 @@ static bool
 reserve_sink(PipelineRun *run, uint64_t rows)
 {
 	RowStore *store = &run->store;
-	uint64_t  row_size;
+	uint64_t row_size;
 
 	if (run->spec->sink != SINK_INNER_SIDE || store->capacity > 0)
 		return true;
 	row_size = row_store_row_size(store);
-	rows = LESSER(rows, (uint64_t) LESSER(2 * run->spec->expected_rows, INT32_MAX) + LEAST_FIRST_ROWS);
+	rows =
+		LESSER(rows, (uint64_t) LESSER(2 * run->spec->expected_rows, INT32_MAX) + LEAST_FIRST_ROWS);
 	return row_store_reserve(store, budget_share(&run->task->budget, rows * row_size) / row_size);
 }
 
@@ -112,9 +113,10 @@ reserve_sink(PipelineRun *run, uint64_t rows)
 static bool
 open_ranges(PipelineRun *run)
 {
-	Batch	*batch = &run->batch;
+	Batch *batch = &run->batch;
 	uint64_t context_size = run->context_words * sizeof(uint32_t);
-	uint64_t warps = LESSER(device.max_warps, GREATER(run->task->budget.limit / 4 / context_size, 1));
+	uint64_t warps =
+		LESSER(device.max_warps, GREATER(run->task->budget.limit / 4 / context_size, 1));
 	uint32_t least = run->expands ? LEAST_EXPANDING_MORSEL_ROWS : device.least_morsel_rows;
 	uint64_t rows = 0;
 
@@ -146,7 +148,7 @@ open_ranges(PipelineRun *run)
 bool
 batch_open_input(PipelineRun *run, Input input)
 {
-	Batch	*batch = &run->batch;
+	Batch *batch = &run->batch;
 	uint32_t width = run->spec->source_column_count;
 	uint32_t kept = 0;
 
@@ -237,9 +239,9 @@ batch_close(PipelineRun *run)
 static void
 describe_stage(const PipelineRun *run, uint32_t at, Pipeline *pipeline, Stage *stage)
 {
-	const Task		 *task = run->task;
+	const Task *task = run->task;
 	const StageState *state = &run->states[at];
-	Arguments		 *arguments = task->arguments;
+	Arguments *arguments = task->arguments;
 
 	stage->ops = arguments_put(arguments, task->ops + task->steps[state->step].ops.first,
 							   stage->op_count * sizeof(Op));
@@ -267,32 +269,34 @@ describe_stage(const PipelineRun *run, uint32_t at, Pipeline *pipeline, Stage *s
 static const Pipeline *
 gather_arguments(PipelineRun *run)
 {
-	const Task	*task = run->task;
+	const Task *task = run->task;
 	const Batch *batch = &run->batch;
-	Arguments	*arguments = task->arguments;
-	bool		 groups = run->spec->sink == SINK_GROUPS;
-	size_t		 source_columns = (size_t) batch->input.chunk_count * run->spec->source_column_count;
-	Pipeline	 pipeline = {.contexts = batch->contexts,
-							 .stage_count = run->stage_count,
-							 .source_column_count = run->spec->source_column_count,
-							 .range_count = batch->input.range_count,
-							 .morsel_count = batch->morsel_count,
-							 .morsel_rows = batch->morsel_rows,
-							 .warp_count = batch->warp_count,
-							 .context_words = run->context_words,
-							 .slice_microseconds = SLICE_MICROSECONDS,
-							 .resumes = batch->resumes};
+	Arguments *arguments = task->arguments;
+	bool groups = run->spec->sink == SINK_GROUPS;
+	size_t source_columns = (size_t) batch->input.chunk_count * run->spec->source_column_count;
+	Pipeline pipeline = {.contexts = batch->contexts,
+						 .stage_count = run->stage_count,
+						 .source_column_count = run->spec->source_column_count,
+						 .range_count = batch->input.range_count,
+						 .morsel_count = batch->morsel_count,
+						 .morsel_rows = batch->morsel_rows,
+						 .warp_count = batch->warp_count,
+						 .context_words = run->context_words,
+						 .slice_microseconds = SLICE_MICROSECONDS,
+						 .resumes = batch->resumes};
 
 	arguments_begin(arguments);
-	pipeline.status = arguments_mirror(
-		arguments, &run->status, offsetof(PipelineStatus, rows_out) + run->stage_count * sizeof(uint64_t));
+	pipeline.status =
+		arguments_mirror(arguments, &run->status,
+						 offsetof(PipelineStatus, rows_out) + run->stage_count * sizeof(uint64_t));
 	if (groups)
 		pipeline.groups = groups_mirror(&run->groups, arguments);
 	else
 		pipeline.store = row_store_mirror(&run->store, arguments);
 	for (uint32_t at = 0; at < run->stage_count; at++)
 		if (run->stages[at].may_ask)
-			run->stages[at].inquiry.questions = row_store_mirror(&run->states[at].questions, arguments);
+			run->stages[at].inquiry.questions =
+				row_store_mirror(&run->states[at].questions, arguments);
 
 	if (groups)
 		groups_describe(&run->groups, arguments, &pipeline.groups);
@@ -310,9 +314,10 @@ gather_arguments(PipelineRun *run)
 		pipeline.entry_matched = run->stages[batch->unmatched_of].table.matched;
 	}
 	pipeline.stages = arguments_put(arguments, run->stages, run->stage_count * sizeof(Stage));
-	pipeline.constants = arguments_put(arguments, task->constants, task->spec->sizes[ARRAY_CONSTANTS]);
-	pipeline.ranges =
-		arguments_put(arguments, batch->input.ranges, batch->input.range_count * sizeof(SourceRange));
+	pipeline.constants =
+		arguments_put(arguments, task->constants, task->spec->sizes[ARRAY_CONSTANTS]);
+	pipeline.ranges = arguments_put(arguments, batch->input.ranges,
+									batch->input.range_count * sizeof(SourceRange));
 	pipeline.memo_offsets = arguments_put(arguments, batch->memo_offsets,
 										  (batch->input.chunk_count + 1) * sizeof(uint32_t));
 	pipeline.relations[SOURCE_RELATION].columns =
@@ -323,9 +328,9 @@ gather_arguments(PipelineRun *run)
 bool
 batch_launch(PipelineRun *run)
 {
-	Task		   *task = run->task;
+	Task *task = run->task;
 	const Pipeline *pipeline;
-	Sent			sent;
+	Sent sent;
 
 	run->status.suspended_warps = 0;
 	do

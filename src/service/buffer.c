@@ -12,8 +12,8 @@
 #define MOST_IDLE_BYTES ((size_t) 384 << 20)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static SharedBuffer	  *idle;
-static size_t		   idle_bytes;
+static SharedBuffer *idle;
+static size_t idle_bytes;
 
 static void
 buffer_destroy(SharedBuffer *buffer)
@@ -47,7 +47,7 @@ static SharedBuffer *
 take_idle(size_t size)
 {
 	SharedBuffer **link = &idle;
-	SharedBuffer  *found;
+	SharedBuffer *found;
 
 	pthread_mutex_lock(&lock);
 	while (*link != NULL && (*link)->size != size)

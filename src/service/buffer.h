@@ -9,9 +9,9 @@
 typedef struct SharedBuffer
 {
 	struct SharedBuffer *next_idle;
-	char				*data;
-	size_t				 size;
-	int					 descriptor;
+	char *data;
+	size_t size;
+	int descriptor;
 } SharedBuffer;
 
 /* Replaces *buffer, which may be NULL, unless it is large enough. Its contents are lost. */

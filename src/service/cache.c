@@ -12,39 +12,39 @@
 typedef struct Piece
 {
 	struct Piece *next; /* newest first */
-	uint64_t	  id;
-	Stamp		  stamp;
-	uint32_t	  class_xmin; /* if a zero LSN leaves nothing else to tell this file from its heir */
-	uint32_t	  page_count;
-	uint32_t	  valid_count;
-	uint32_t	  slot_count;
-	Column		**slots; /* by the table's column index; NULL where it lacks the column */
-	PieceEntry	 *entries;
-	PageSet		  valid;
+	uint64_t id;
+	Stamp stamp;
+	uint32_t class_xmin; /* if a zero LSN leaves nothing else to tell this file from its heir */
+	uint32_t page_count;
+	uint32_t valid_count;
+	uint32_t slot_count;
+	Column **slots; /* by the table's column index; NULL where it lacks the column */
+	PieceEntry *entries;
+	PageSet valid;
 } Piece;
 
 typedef struct TableColumn
 {
 	ColumnKey key;
-	uint64_t  last_used;
+	uint64_t last_used;
 } TableColumn;
 
 typedef struct Table
 {
 	struct Table *next;
-	TableKey	  key;
-	TableColumn	 *columns;
-	Piece		**segments;
-	uint32_t	  column_count;
-	uint32_t	  segment_count;
-	bool		  refused;
+	TableKey key;
+	TableColumn *columns;
+	Piece **segments;
+	uint32_t column_count;
+	uint32_t segment_count;
+	bool refused;
 } Table;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Table		  *tables;
-static uint64_t		   capacity;
-static uint64_t		   used;
-static uint64_t		   ticks; /* orders uses, and names pieces */
+static Table *tables;
+static uint64_t capacity;
+static uint64_t used;
+static uint64_t ticks; /* orders uses, and names pieces */
 
 void
 cache_open(uint64_t size)
@@ -149,7 +149,8 @@ evict_column(Stream *stream, Table *table, uint32_t slot, uint64_t size)
 		for (Piece **link = &table->segments[segment]; *link != NULL;)
 		{
 			const Column *column = piece_column(*link, slot);
-			bool idle = column != NULL && __atomic_load_n(&column->references, __ATOMIC_RELAXED) == 1;
+			bool idle =
+				column != NULL && __atomic_load_n(&column->references, __ATOMIC_RELAXED) == 1;
 
 			if (idle)
 				drop_column(stream, *link, slot);
@@ -161,8 +162,8 @@ evict_column(Stream *stream, Table *table, uint32_t slot, uint64_t size)
 }
 
 /*
- * Evicts the least recently used columns, but none used since `protected_since`. A table larger than
- * the cache therefore keeps the part that came first, instead of chasing its own tail.
+ * Evicts the least recently used columns, but none used since `protected_since`. A table larger
+ * than the cache therefore keeps the part that came first, instead of chasing its own tail.
  */
 static bool
 make_room(Stream *stream, uint64_t size, uint64_t protected_since)
@@ -171,7 +172,7 @@ make_room(Stream *stream, uint64_t size, uint64_t protected_since)
 
 	while (size <= capacity && used + size > capacity)
 	{
-		Table	*oldest = NULL;
+		Table *oldest = NULL;
 		uint32_t oldest_slot = 0;
 		uint64_t oldest_use = protected_since;
 
@@ -219,7 +220,8 @@ prune_segment(Stream *stream, Piece *newest)
 	for (const Piece *piece = newest->next; piece != NULL; piece = piece->next)
 		small += piece_is_small(piece);
 	for (Piece **link = &newest->next; *link != NULL;)
-		if (piece_supersedes(newest, *link) || (small >= MOST_SMALL_PIECES && piece_is_small(*link)))
+		if (piece_supersedes(newest, *link) ||
+			(small >= MOST_SMALL_PIECES && piece_is_small(*link)))
 			drop_piece(stream, link);
 		else
 			link = &(*link)->next;
@@ -229,10 +231,10 @@ prune_segment(Stream *stream, Piece *newest)
 static Piece *
 place_piece(Table *table, const PieceHead *head, const PieceEntry *entries)
 {
-	size_t	 size = head->page_count * sizeof(PieceEntry);
+	size_t size = head->page_count * sizeof(PieceEntry);
 	uint32_t class_xmin = head->stamp.map_lsn == 0 ? head->class_xmin : 0;
-	Piece  **link;
-	Piece	*piece;
+	Piece **link;
+	Piece *piece;
 
 	for (uint32_t page = 0; page < head->page_count; page++)
 		class_xmin = entries[page].lsn == 0 ? head->class_xmin : class_xmin;
@@ -268,11 +270,11 @@ bool
 cache_admit(Stream *stream, const PieceHead *head, Column **columns, uint32_t count)
 {
 	const ColumnKey *keys = (const ColumnKey *) (head + 1);
-	uint64_t		 size = 0;
-	uint64_t		 since;
-	uint32_t		*slots;
-	Table			*table;
-	bool			 admitted;
+	uint64_t size = 0;
+	uint64_t since;
+	uint32_t *slots;
+	Table *table;
+	bool admitted;
 
 	for (uint32_t column = 0; column < count; column++)
 		size += columns[column]->size;
@@ -316,12 +318,12 @@ cache_admit(Stream *stream, const PieceHead *head, Column **columns, uint32_t co
 
 typedef struct Lookup
 {
-	Table	   *table;
+	Table *table;
 	SegmentMap *maps;
-	uint32_t   *slots;
-	Column	  **columns; /* of the piece last found to have them all */
-	uint32_t	column_count;
-	uint32_t	segment_count;
+	uint32_t *slots;
+	Column **columns; /* of the piece last found to have them all */
+	uint32_t column_count;
+	uint32_t segment_count;
 } Lookup;
 
 static bool
@@ -368,7 +370,7 @@ list_stale(const Lookup *lookup, char *out)
 static void
 use_piece(const Lookup *lookup, Piece *piece, SegmentMap *map, Input *input)
 {
-	PageSet	 usable;
+	PageSet usable;
 	uint32_t count;
 
 	/* No page has been set since the stamp, so later revalidation can skip the WAL up to here. */
@@ -396,7 +398,7 @@ static uint64_t
 look_up(Stream *stream, Lookup *lookup, SharedBuffer **buffer, Input *input)
 {
 	const ResidentQuery *query = (const ResidentQuery *) (*buffer)->data;
-	uint64_t			 stale_size;
+	uint64_t stale_size;
 
 	for (uint32_t segment = 0; segment < lookup->segment_count; segment++)
 		for (Piece **link = &lookup->table->segments[segment]; *link != NULL;)
@@ -409,7 +411,7 @@ look_up(Stream *stream, Lookup *lookup, SharedBuffer **buffer, Input *input)
 	{
 		/* The list overwrites the maps that choose it. */
 		SegmentMap *maps = lookup->maps;
-		bool		fits;
+		bool fits;
 
 		lookup->maps = host_duplicate(maps, lookup->segment_count * sizeof(SegmentMap));
 		if ((fits = buffer_reserve(buffer, stale_size)))
@@ -430,9 +432,9 @@ uint64_t
 cache_lookup(Stream *stream, SharedBuffer **buffer, Input *input)
 {
 	ResidentQuery *query = (ResidentQuery *) (*buffer)->data;
-	ColumnKey	  *keys = (ColumnKey *) (query + 1);
-	Lookup	 lookup = {.maps = (SegmentMap *) (keys + query->column_count),
-					   .column_count = query->column_count};
+	ColumnKey *keys = (ColumnKey *) (query + 1);
+	Lookup lookup = {.maps = (SegmentMap *) (keys + query->column_count),
+					 .column_count = query->column_count};
 	uint64_t stale_size = 0;
 
 	pthread_mutex_lock(&lock);
@@ -454,7 +456,7 @@ static void
 revalidate_piece(Stream *stream, Table *table, const StalePiece *checked)
 {
 	Piece **link = &table->segments[checked->segment];
-	Piece  *piece;
+	Piece *piece;
 
 	while ((piece = *link) != NULL && piece->id != checked->id)
 		link = &piece->next;

@@ -10,7 +10,7 @@
 #include "service/buffer.h"
 #include "service/chunk.h"
 
-extern void		cache_open(uint64_t size);
+extern void cache_open(uint64_t size);
 extern uint64_t cache_used(void);
 
 /* Keeps an uploaded chunk if there is room. It may swap `columns` for equal ones that it has. */

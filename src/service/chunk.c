@@ -23,13 +23,13 @@ bool
 chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns)
 {
 	const char *packed = (const char *) chunk + chunk_head_size(chunk->column_count);
-	uint32_t	done = 0;
+	uint32_t done = 0;
 
 	for (; done < chunk->column_count; done++)
 	{
 		const KdsHeader *header = &chunk_headers(chunk)[done];
-		uint64_t		 size = kds_size(header, chunk->rows);
-		char			*address = device_allocate(stream, size);
+		uint64_t size = kds_size(header, chunk->rows);
+		char *address = device_allocate(stream, size);
 
 		if (address == NULL)
 			break;

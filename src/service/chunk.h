@@ -9,8 +9,8 @@
 /* Immutable, and shared by the cache and by the tasks that read it. */
 typedef struct Column
 {
-	uint32_t  references;
-	uint64_t  size;
+	uint32_t references;
+	uint64_t size;
 	KdsHeader header;
 	KdsColumn data;
 } Column;
@@ -18,12 +18,12 @@ typedef struct Column
 /* Rows to read, and a reference to each column of their chunks. */
 typedef struct Input
 {
-	Column	   **columns; /* chunk by chunk */
+	Column **columns; /* chunk by chunk */
 	SourceRange *ranges;
-	uint32_t	 column_count; /* in all */
-	uint32_t	 chunk_count;
-	uint32_t	 range_count;
-	bool		 transient; /* some chunk is not in the cache, and is freed once it is read */
+	uint32_t column_count; /* in all */
+	uint32_t chunk_count;
+	uint32_t range_count;
+	bool transient; /* some chunk is not in the cache, and is freed once it is read */
 } Input;
 
 extern bool chunk_is_whole(const ChunkHead *chunk, uint64_t size);
@@ -31,7 +31,7 @@ extern bool chunk_is_whole(const ChunkHead *chunk, uint64_t size);
 extern bool chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns);
 
 extern Column *column_retain(Column *column);
-extern void	   column_release(Stream *stream, Column *column);
+extern void column_release(Stream *stream, Column *column);
 
 /* Takes new references. The ranges that follow belong to this chunk. */
 extern void input_add_chunk(Input *input, Column *const *columns, uint32_t count);

@@ -14,12 +14,12 @@ typedef struct Stream Stream;
 typedef struct Device
 {
 	DeviceReport report;
-	uint64_t	 default_cache_size;
-	uint32_t	 tile_rows;
-	uint32_t	 max_warps;
-	uint32_t	 least_morsel_rows; /* fewer are not worth a warp */
-	uint32_t	 replicas;			/* of the first groups' totals */
-	uint32_t	 replicated_groups;
+	uint64_t default_cache_size;
+	uint32_t tile_rows;
+	uint32_t max_warps;
+	uint32_t least_morsel_rows; /* fewer are not worth a warp */
+	uint32_t replicas;			/* of the first groups' totals */
+	uint32_t replicated_groups;
 
 	Stream *(*open_stream)(void);
 	void (*close_stream)(Stream *stream);
@@ -44,7 +44,7 @@ extern void device_open_cpu(uint32_t threads);
 
 /* Allocation that the device's report accounts for. */
 extern void *device_allocate(Stream *stream, size_t size);
-extern void	 device_release(Stream *stream, void *address, size_t size);
+extern void device_release(Stream *stream, void *address, size_t size);
 /* Runs an item kernel in launches short enough to share the device. */
 extern void device_run_items(Stream *stream, ItemLaunch launch, uint64_t items);
 

@@ -67,7 +67,7 @@ copy(Stream *stream, void *to, const void *from, size_t size)
 
 typedef struct Extent
 {
-	char  *start;
+	char *start;
 	size_t size;
 } Extent;
 
@@ -75,7 +75,7 @@ static void
 zero_part(void *workspace, const void *argument, uint32_t part)
 {
 	const Extent *extent = argument;
-	size_t		  offset = part * BYTES_A_PART;
+	size_t offset = part * BYTES_A_PART;
 
 	(void) workspace;
 	memset(extent->start + offset, 0, LESSER(BYTES_A_PART, extent->size - offset));
@@ -105,7 +105,7 @@ static void
 run_some_items(void *workspace, const void *argument, uint32_t part)
 {
 	const ItemLaunch *launch = argument;
-	uint64_t		  first = launch->first + (uint64_t) part * ITEMS_A_PART;
+	uint64_t first = launch->first + (uint64_t) part * ITEMS_A_PART;
 
 	(void) workspace;
 	kernels->run_items(launch, first, LESSER(first + ITEMS_A_PART, launch->end));
@@ -142,8 +142,8 @@ unpin(void *address)
 static uint64_t
 limited_by_file(uint64_t limit, const char *path)
 {
-	FILE	*file = fopen(path, "re");
-	char	 line[32];
+	FILE *file = fopen(path, "re");
+	char line[32];
 	uint64_t number = 0;
 
 	if (file == NULL)
@@ -159,13 +159,13 @@ static uint64_t
 memory_limit(void)
 {
 	uint64_t limit = (uint64_t) sysconf(_SC_PHYS_PAGES) * (uint64_t) sysconf(_SC_PAGESIZE);
-	FILE	*groups = fopen("/proc/self/cgroup", "re");
-	char	 line[1024];
-	char	 path[sizeof(line) + 64];
+	FILE *groups = fopen("/proc/self/cgroup", "re");
+	char line[1024];
+	char path[sizeof(line) + 64];
 
 	while (groups != NULL && fgets(line, sizeof(line), groups) != NULL)
 	{
-		bool  unified = strncmp(line, "0::", 3) == 0;
+		bool unified = strncmp(line, "0::", 3) == 0;
 		char *group = strchr(line, '/');
 
 		if (group == NULL || (!unified && strstr(line, ":memory:") == NULL))
@@ -199,7 +199,7 @@ best_kernels(void)
 void
 device_open_cpu(uint32_t threads)
 {
-	uint64_t  memory = memory_limit();
+	uint64_t memory = memory_limit();
 	cpu_set_t cores;
 
 	if (threads == 0)

@@ -109,11 +109,11 @@ const char *
 device_open_cuda(void)
 {
 	struct cudaDeviceProp card;
-	cudaMemPool_t		  pool;
-	uint64_t			  kept_bytes = UINT64_MAX;
-	size_t				  free_bytes;
-	size_t				  total_bytes;
-	int					  warps;
+	cudaMemPool_t pool;
+	uint64_t kept_bytes = UINT64_MAX;
+	size_t free_bytes;
+	size_t total_bytes;
+	int warps;
 	/* Yielding lets more connections wait than there are cores. */
 	cudaError_t error = cudaInitDevice(0, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid);
 

@@ -26,10 +26,10 @@ static bool
 allocate_table(Groups *groups, uint64_t capacity)
 {
 	GroupTable *table = &groups->table;
-	uint64_t	slot_count = 2 * next_power_of_two(capacity);
-	uint64_t	words = slot_count + ROUND_UP(capacity * table->record_words, 16);
-	uint64_t   *block = memory_allocate_zeros(
-		  groups->owner, words * sizeof(uint64_t) + totals_size(table, capacity), CHARGED);
+	uint64_t slot_count = 2 * next_power_of_two(capacity);
+	uint64_t words = slot_count + ROUND_UP(capacity * table->record_words, 16);
+	uint64_t *block = memory_allocate_zeros(
+		groups->owner, words * sizeof(uint64_t) + totals_size(table, capacity), CHARGED);
 
 	if (block == NULL)
 		return false;
@@ -53,7 +53,7 @@ groups_open(Groups *groups, Owner *owner, const PipelineSpec *spec, Output *outp
 			const Accumulator *accumulators)
 {
 	GroupTable *table = &groups->table;
-	uint64_t	capacity = 1;
+	uint64_t capacity = 1;
 
 	*groups = (Groups){.owner = owner,
 					   .outputs = outputs,
@@ -71,9 +71,10 @@ groups_open(Groups *groups, Owner *owner, const PipelineSpec *spec, Output *outp
 	if (table->key_count == 0)
 		groups->status.groups = 1;
 	else
-		capacity = affordable(owner->budget,
-							  LESSER(GREATER(4 * groups->expected, LEAST_GROUPS), MOST_GROUPS_AT_FIRST),
-							  group_size(table));
+		capacity =
+			affordable(owner->budget,
+					   LESSER(GREATER(4 * groups->expected, LEAST_GROUPS), MOST_GROUPS_AT_FIRST),
+					   group_size(table));
 	table->replicated_groups =
 		affordable(owner->budget, LESSER(capacity, device.replicated_groups),
 				   (uint64_t) table->replicas * table->total_words * sizeof(uint64_t));
@@ -115,8 +116,8 @@ static bool
 run_kernel(Groups *groups, Arguments *arguments, ItemKernel kernel, uint64_t items)
 {
 	ItemLaunch launch = {.kernel = kernel, .finish = {.groups = groups_count(groups)}};
-	size_t	   columns = groups->table.output_count + groups->table.total_words;
-	Sent	   sent;
+	size_t columns = groups->table.output_count + groups->table.total_words;
+	Sent sent;
 
 	do
 	{
@@ -137,12 +138,12 @@ run_kernel(Groups *groups, Arguments *arguments, ItemKernel kernel, uint64_t ite
 static bool
 grow_table(Groups *groups, Arguments *arguments)
 {
-	Budget	  *budget = groups->owner->budget;
+	Budget *budget = groups->owner->budget;
 	GroupTable old = groups->table;
-	uint64_t   hoped = GREATER(8 * (uint64_t) old.capacity,
-							   LESSER(groups->expected, 64 * (uint64_t) old.capacity));
-	uint64_t   capacity = GREATER(2 * (uint64_t) old.capacity,
-								  affordable(budget, LESSER(hoped, MOST_GROUPS), group_size(&old)));
+	uint64_t hoped = GREATER(8 * (uint64_t) old.capacity,
+							 LESSER(groups->expected, 64 * (uint64_t) old.capacity));
+	uint64_t capacity = GREATER(2 * (uint64_t) old.capacity,
+								affordable(budget, LESSER(hoped, MOST_GROUPS), group_size(&old)));
 
 	if (capacity > MOST_GROUPS)
 		return budget_fail(budget, FAILURE_TOO_LARGE);
@@ -160,7 +161,7 @@ grow_table(Groups *groups, Arguments *arguments)
 static bool
 add_heap(Groups *groups)
 {
-	Heap	*heap = &groups->table.heap;
+	Heap *heap = &groups->table.heap;
 	uint64_t hoped = budget_share(groups->owner->budget, 4 * groups->status.heap_used);
 
 	heap->capacity = GREATER(GREATER(2 * heap->capacity, hoped), LEAST_HEAP_SIZE);
@@ -198,11 +199,11 @@ bool
 groups_finish(Groups *groups, Arguments *arguments)
 {
 	const GroupTable *table = &groups->table;
-	uint32_t		  column_count = table->output_count + table->total_words;
-	uint64_t		  count = groups_count(groups);
-	uint64_t		  further_replicas = LESSER(count, table->replicated_groups) * (table->replicas - 1);
-	uint64_t		  size = 0;
-	char			 *memory;
+	uint32_t column_count = table->output_count + table->total_words;
+	uint64_t count = groups_count(groups);
+	uint64_t further_replicas = LESSER(count, table->replicated_groups) * (table->replicas - 1);
+	uint64_t size = 0;
+	char *memory;
 
 	for (uint32_t column = 0; column < column_count; column++)
 	{

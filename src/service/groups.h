@@ -8,13 +8,13 @@
 
 typedef struct Groups
 {
-	Owner			  *owner;
-	Output			  *outputs;
+	Owner *owner;
+	Output *outputs;
 	const Accumulator *accumulators;
-	GroupTable		   table;
-	GroupStatus		   status;
-	uint64_t		   expected;
-	KdsColumn		  *columns; /* once finished: the outputs, then the words of the totals */
+	GroupTable table;
+	GroupStatus status;
+	uint64_t expected;
+	KdsColumn *columns; /* once finished: the outputs, then the words of the totals */
 } Groups;
 
 extern bool groups_open(Groups *groups, Owner *owner, const PipelineSpec *spec, Output *outputs,
@@ -24,7 +24,7 @@ extern void groups_free(Groups *groups);
 extern uint32_t groups_count(const Groups *groups);
 /* As for a RowStore: mirror first, describe later. */
 extern GroupTable groups_mirror(Groups *groups, Arguments *arguments);
-extern void		  groups_describe(const Groups *groups, Arguments *arguments, GroupTable *described);
+extern void groups_describe(const Groups *groups, Arguments *arguments, GroupTable *described);
 /* After a launch: makes room if a group did not fit, and fails if a total is not exact. */
 extern bool groups_tend(Groups *groups, Arguments *arguments);
 extern bool groups_finish(Groups *groups, Arguments *arguments);

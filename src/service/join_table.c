@@ -73,10 +73,10 @@ run_passes(TableBuild *build, const RowStore *rows, BuildStatus *status, Argumen
 bool
 join_table_build(JoinTable *table, RowStore *rows, int key_count, Arguments *arguments)
 {
-	Owner	   *owner = rows->owner;
-	TableBuild	build = {.table = {.rows = row_store_rows(rows), .key_count = key_count}};
+	Owner *owner = rows->owner;
+	TableBuild build = {.table = {.rows = row_store_rows(rows), .key_count = key_count}};
 	BuildStatus status = {0};
-	uint64_t	word_a_row = (uint64_t) build.table.rows * sizeof(uint32_t);
+	uint64_t word_a_row = (uint64_t) build.table.rows * sizeof(uint32_t);
 
 	*table = build.table;
 	if (key_count == 0)

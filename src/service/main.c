@@ -36,7 +36,7 @@ static int
 listen_for_backends(void)
 {
 	struct sockaddr_un address = channel_address();
-	int				   listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
 	umask(S_IXUSR | S_IRWXG | S_IRWXO);
 	unlink(address.sun_path);
@@ -50,7 +50,7 @@ static bool
 is_own_user(int socket)
 {
 	struct ucred peer;
-	socklen_t	 size = sizeof(peer);
+	socklen_t size = sizeof(peer);
 
 	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
@@ -79,7 +79,7 @@ int
 main(int count, char **arguments)
 {
 	long cache_kilobytes;
-	int	 listener;
+	int listener;
 
 	if (count != 5)
 		service_fail("this program is started by the PostgreSQL server");
@@ -99,7 +99,7 @@ main(int count, char **arguments)
 
 	for (;;)
 	{
-		int		  socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+		int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 		pthread_t thread;
 
 		if (socket < 0)

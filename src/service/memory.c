@@ -12,7 +12,7 @@ void *
 memory_allocate(Owner *owner, uint64_t size, Charge charge)
 {
 	Budget *budget = owner->budget;
-	Block	block = {NULL, size, charge};
+	Block block = {NULL, size, charge};
 
 	if (charge == CHARGED && budget->used + size > budget->limit)
 		budget_fail(budget, FAILURE_WORK_MEM);

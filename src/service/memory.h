@@ -8,11 +8,11 @@
 
 typedef struct Budget
 {
-	Stream	*stream;
+	Stream *stream;
 	uint64_t limit; /* gpujoin.work_mem */
 	uint64_t used;
 	uint64_t peak;
-	Failure	 failure; /* why the task cannot go on */
+	Failure failure; /* why the task cannot go on */
 } Budget;
 
 /*
@@ -27,15 +27,15 @@ typedef enum Charge
 
 typedef struct Block
 {
-	void	*address;
+	void *address;
 	uint64_t size;
-	Charge	 charge;
+	Charge charge;
 } Block;
 
 typedef struct Owner
 {
-	Budget	*budget;
-	Block	*blocks;
+	Budget *budget;
+	Block *blocks;
 	uint32_t block_count;
 } Owner;
 
@@ -54,7 +54,7 @@ extern uint64_t budget_share(const Budget *budget, uint64_t wanted);
 /* These return NULL after recording the failure. */
 extern void *memory_allocate(Owner *owner, uint64_t size, Charge charge);
 extern void *memory_allocate_zeros(Owner *owner, uint64_t size, Charge charge);
-extern void	 memory_release(Owner *owner, void *address);
-extern void	 memory_release_all(Owner *owner);
+extern void memory_release(Owner *owner, void *address);
+extern void memory_release_all(Owner *owner);
 
 #endif

@@ -87,10 +87,10 @@ rebase_strings(RowStore *store)
 bool
 row_store_reserve(RowStore *store, uint64_t rows)
 {
-	Stream	*stream = store->owner->budget->stream;
+	Stream *stream = store->owner->budget->stream;
 	uint32_t stored = row_store_rows(store);
 	uint64_t size = 0;
-	char	*memory;
+	char *memory;
 
 	rows = GREATER(rows, 1);
 	if (rows <= store->capacity)
@@ -158,11 +158,11 @@ bool
 row_store_grow(RowStore *store)
 {
 	const Budget *budget = store->owner->budget;
-	uint64_t	  wanted_rows = store->status->rows;
-	uint64_t	  heap = store->heap.capacity;
-	uint64_t	  wanted_heap = store->status->heap_used;
-	uint64_t	  row_size = row_store_row_size(store);
-	uint64_t	  rows = GREATER(wanted_rows, 2 * (uint64_t) store->capacity);
+	uint64_t wanted_rows = store->status->rows;
+	uint64_t heap = store->heap.capacity;
+	uint64_t wanted_heap = store->status->heap_used;
+	uint64_t row_size = row_store_row_size(store);
+	uint64_t rows = GREATER(wanted_rows, 2 * (uint64_t) store->capacity);
 
 	/* Where memory is plentiful, longer strides save launches. */
 	rows = GREATER(rows, budget_share(budget, 2 * rows * row_size) / row_size);
@@ -187,7 +187,7 @@ Store
 row_store_mirror(RowStore *store, Arguments *arguments)
 {
 	StoreStatus *status = arguments_mirror(arguments, store->status, status_size(store));
-	uintptr_t	 address = (uintptr_t) status;
+	uintptr_t address = (uintptr_t) status;
 
 	return (Store){
 		.has_nulls = (uint8_t *) (address + sizeof(StoreStatus)),
@@ -211,12 +211,12 @@ row_store_describe(const RowStore *store, Arguments *arguments, Store *described
 uint64_t
 row_store_export(RowStore *store, SharedBuffer **buffer)
 {
-	Budget	  *budget = store->owner->budget;
-	ChunkHead  head = {.rows = row_store_rows(store),
-					   .column_count = store->column_count,
-					   .shared_heap_size = LESSER(store->status->heap_used, store->heap.capacity)};
-	uint64_t   size = chunk_head_size(head.column_count);
-	uint64_t   most = size + head.rows * row_store_row_size(store) + head.shared_heap_size +
+	Budget *budget = store->owner->budget;
+	ChunkHead head = {.rows = row_store_rows(store),
+					  .column_count = store->column_count,
+					  .shared_heap_size = LESSER(store->status->heap_used, store->heap.capacity)};
+	uint64_t size = chunk_head_size(head.column_count);
+	uint64_t most = size + head.rows * row_store_row_size(store) + head.shared_heap_size +
 					(uint64_t) head.column_count * 2 * KDS_ALIGNMENT;
 	ChunkHead *chunk;
 

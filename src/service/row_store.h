@@ -9,15 +9,15 @@
 
 typedef struct RowStore
 {
-	Owner		*owner;
-	Output		*outputs;
-	KdsColumn	*columns;
+	Owner *owner;
+	Output *outputs;
+	KdsColumn *columns;
 	StoreStatus *status; /* followed by has_nulls */
-	void		*memory;
-	Heap		 heap;
-	uint32_t	 capacity;
-	uint16_t	 column_count;
-	bool		 outbound; /* emptied when full; an inner side is enlarged instead */
+	void *memory;
+	Heap heap;
+	uint32_t capacity;
+	uint16_t column_count;
+	bool outbound; /* emptied when full; an inner side is enlarged instead */
 } RowStore;
 
 extern void row_store_init(RowStore *store, Owner *owner, Output *outputs, uint16_t column_count,
@@ -40,7 +40,7 @@ extern void row_store_seal(RowStore *store);
 
 /* A store's counters are mirrored before any other arguments, and the rest is described later. */
 extern Store row_store_mirror(RowStore *store, Arguments *arguments);
-extern void	 row_store_describe(const RowStore *store, Arguments *arguments, Store *described);
+extern void row_store_describe(const RowStore *store, Arguments *arguments, Store *described);
 
 /* Moves the rows to a buffer as a chunk, and returns its size, or 0 on failure. */
 extern uint64_t row_store_export(RowStore *store, SharedBuffer **buffer);

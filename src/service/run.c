@@ -15,7 +15,7 @@ static const Groups *
 source_groups(const PipelineRun *run)
 {
 	const Task *task = run->task;
-	size_t		index = run->spec - task->pipelines;
+	size_t index = run->spec - task->pipelines;
 
 	if (index == 0 || task->pipelines[index - 1].sink != SINK_GROUPS)
 		return NULL;
@@ -25,10 +25,10 @@ source_groups(const PipelineRun *run)
 static bool
 start(PipelineRun *run)
 {
-	Task			   *task = run->task;
+	Task *task = run->task;
 	const PipelineSpec *spec = run->spec;
-	const Groups	   *groups = source_groups(run);
-	Output			   *outputs = task->outputs + spec->outputs.first;
+	const Groups *groups = source_groups(run);
+	Output *outputs = task->outputs + spec->outputs.first;
 
 	if (groups != NULL && groups->columns == NULL)
 		return budget_fail(&task->budget, FAILURE_PROTOCOL);
@@ -37,7 +37,8 @@ start(PipelineRun *run)
 	if (spec->sink == SINK_GROUPS)
 		return groups_open(&run->groups, &run->memory, spec, outputs,
 						   task->accumulators + spec->accumulators.first);
-	row_store_init(&run->store, &run->memory, outputs, spec->outputs.count, spec->sink == SINK_RESULT);
+	row_store_init(&run->store, &run->memory, outputs, spec->outputs.count,
+				   spec->sink == SINK_RESULT);
 	if (spec->sink == SINK_INNER_SIDE)
 		return true;
 	return row_store_open(&run->store, task->spec->result_buffer,
@@ -161,9 +162,9 @@ work(PipelineRun *run, uint64_t flags, SharedBuffer **buffer, int peer)
 Reply
 run_pipeline(PipelineRun *run, uint64_t flags, SharedBuffer **buffer, int peer)
 {
-	Task	*task = run->task;
+	Task *task = run->task;
 	uint64_t started = clock_nanoseconds();
-	Reply	 reply = {0};
+	Reply reply = {0};
 
 	if (task->budget.failure == FAILURE_NONE)
 		reply = work(run, flags, buffer, peer);
@@ -183,7 +184,7 @@ run_take_answers(PipelineRun *run, uint32_t step, const ChunkHead *answers)
 
 	for (uint32_t at = 0; at < run->stage_count; at++)
 	{
-		Stage  *stage = &run->stages[at];
+		Stage *stage = &run->stages[at];
 		Column **columns;
 
 		if (run->states[at].step != step || !stage->may_ask ||

@@ -11,18 +11,18 @@
 
 typedef struct Session
 {
-	int			  socket;
-	Stream		 *stream;
+	int socket;
+	Stream *stream;
 	SharedBuffer *buffer;
-	Arguments	  arguments;
-	Task		 *task;
+	Arguments arguments;
+	Task *task;
 } Session;
 
 typedef struct FedChunk
 {
 	const ChunkHead *head;
-	Column		   **columns;
-	bool			 cached;
+	Column **columns;
+	bool cached;
 } FedChunk;
 
 static Reply
@@ -68,10 +68,10 @@ add_fed_chunk(Input *input, void *argument)
 static Reply
 serve_feed(Session *session, const Request *request)
 {
-	FedChunk		 chunk = {.head = (const ChunkHead *) session->buffer->data};
+	FedChunk chunk = {.head = (const ChunkHead *) session->buffer->data};
 	const PieceHead *piece = NULL;
-	uint32_t		 count;
-	Reply			 reply = failed(FAILURE_DEVICE_MEMORY);
+	uint32_t count;
+	Reply reply = failed(FAILURE_DEVICE_MEMORY);
 
 	if (!chunk_is_whole(chunk.head, request->size))
 		return failed(FAILURE_PROTOCOL);
@@ -85,8 +85,8 @@ serve_feed(Session *session, const Request *request)
 	if (chunk_upload(session->stream, chunk.head, chunk.columns))
 	{
 		chunk.cached = piece != NULL && cache_admit(session->stream, piece, chunk.columns, count);
-		reply = request->task == 0 ||
-						task_add_input(request->task, request->pipeline, count, add_fed_chunk, &chunk)
+		reply = request->task == 0 || task_add_input(request->task, request->pipeline, count,
+													 add_fed_chunk, &chunk)
 					? done(chunk.cached, 0)
 					: failed(FAILURE_PROTOCOL);
 		for (uint32_t column = 0; column < count; column++)
@@ -100,7 +100,7 @@ serve_feed(Session *session, const Request *request)
 static void
 add_resident(Input *input, void *argument)
 {
-	Input	*resident = argument;
+	Input *resident = argument;
 	uint32_t width;
 
 	if (input->chunk_count == 0)
@@ -124,26 +124,29 @@ static Reply
 serve_resident(Session *session, const Request *request)
 {
 	const ResidentQuery *query = (const ResidentQuery *) session->buffer->data;
-	Input				 resident = {0};
-	uint32_t			 column_count = query->column_count;
-	uint64_t			 stale_size;
-	bool				 added;
+	Input resident = {0};
+	uint32_t column_count = query->column_count;
+	uint64_t rows = 0;
+	uint64_t stale_size;
+	bool added;
 
 	if (request->size != resident_query_size(column_count, query->segment_count))
 		return failed(FAILURE_PROTOCOL);
 	if ((stale_size = cache_lookup(session->stream, &session->buffer, &resident)) > 0)
 		return (Reply){.kind = REPLY_STALE, .size = stale_size};
+	for (uint32_t at = 0; at < resident.range_count; at++)
+		rows += resident.ranges[at].end_row - resident.ranges[at].first_row;
 	added = request->task == 0 ||
 			task_add_input(request->task, request->pipeline, column_count, add_resident, &resident);
 	input_clear(session->stream, &resident);
-	return added ? done(0, request->size) : failed(FAILURE_PROTOCOL);
+	return added ? done(rows, request->size) : failed(FAILURE_PROTOCOL);
 }
 
 static Reply
 serve_report(Session *session)
 {
-	Task	   *task = session->task;
-	uint64_t	size = sizeof(TaskReport) + task->step_count * sizeof(StepReport);
+	Task *task = session->task;
+	uint64_t size = sizeof(TaskReport) + task->step_count * sizeof(StepReport);
 	TaskReport *report;
 
 	if (!buffer_reserve(&session->buffer, size))
@@ -159,7 +162,7 @@ serve_report(Session *session)
 static Reply
 serve_task(Session *session, const Request *request)
 {
-	Task			*task = session->task;
+	Task *task = session->task;
 	const ChunkHead *answers = (const ChunkHead *) session->buffer->data;
 
 	if (task == NULL || request->pipeline >= task->pipeline_count)
@@ -180,7 +183,7 @@ static Reply
 serve_forget(Session *session, const Request *request)
 {
 	const TableKey *patterns = (const TableKey *) session->buffer->data;
-	uint64_t		freed = 0;
+	uint64_t freed = 0;
 
 	for (uint64_t at = 0; at < request->size / sizeof(TableKey); at++)
 		freed += cache_forget(session->stream, &patterns[at]);
@@ -238,7 +241,7 @@ static bool
 receive(int socket, Request *request)
 {
 	struct pollfd watched = {.fd = socket, .events = POLLIN};
-	Received	  received;
+	Received received;
 
 	while ((received = channel_receive(socket, request, sizeof(*request), NULL)) ==
 		   RECEIVED_NOTHING_YET)
@@ -257,7 +260,7 @@ session_serve(int socket)
 	{
 		/* A buffer is only ever replaced by a larger one. */
 		size_t size_before = session.buffer != NULL ? session.buffer->size : 0;
-		Reply  reply;
+		Reply reply;
 
 		if (request.kind == REQUEST_END)
 		{
@@ -268,7 +271,8 @@ session_serve(int socket)
 		reply = serve(&session, &request);
 		reply.buffer_size = session.buffer != NULL ? session.buffer->size : 0;
 		if (!channel_send(socket, &reply, sizeof(reply),
-						  reply.buffer_size > size_before ? session.buffer->descriptor : NO_DESCRIPTOR))
+						  reply.buffer_size > size_before ? session.buffer->descriptor
+														  : NO_DESCRIPTOR))
 			break;
 	}
 	device.wait(session.stream);

@@ -26,7 +26,7 @@ static uint64_t
 step_slots(const PipelineRun *run, const StepSpec *step)
 {
 	const Task *task = run->task;
-	uint64_t	slots = outputs_slots(task, step->questions);
+	uint64_t slots = outputs_slots(task, step->questions);
 
 	if (step->kind == STAGE_RANGE)
 		slots |= column_slot(step->column);
@@ -83,7 +83,7 @@ key_filter_place(const PipelineRun *run, ColumnId key, const PipelineRun *inner)
 	for (; at > 0; at--)
 	{
 		const Stage *earlier = &run->stages[at - 1];
-		bool		 is_depth = earlier->kind == STAGE_LOOKUP || earlier->kind == STAGE_MATCH;
+		bool is_depth = earlier->kind == STAGE_LOOKUP || earlier->kind == STAGE_MATCH;
 
 		if (earlier->may_ask || (is_depth && (earlier->relation == key.relation ||
 											  join_keeps_unmatched_inner(earlier->join))))
@@ -101,15 +101,15 @@ key_filter_place(const PipelineRun *run, ColumnId key, const PipelineRun *inner)
 static bool
 plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 {
-	const StepSpec	  *step = &run->task->steps[index];
+	const StepSpec *step = &run->task->steps[index];
 	const PipelineRun *inner = run->task->runs[step->inner];
-	Stage			   lookup = stage_of_step(step);
-	Stage			   match = stage_of_step(step + 1);
-	JoinTable		   table = inner->table;
+	Stage lookup = stage_of_step(step);
+	Stage match = stage_of_step(step + 1);
+	JoinTable table = inner->table;
 	bool repeats = table.kind == TABLE_LOOP ? table.rows > 1 : table.list != NULL;
 	bool tests_existence = step->join == JOIN_KIND_SEMI || step->join == JOIN_KIND_ANTI;
-	bool may_filter = table.kind == TABLE_DIRECT && step->on_column &&
-					  !join_keeps_unmatched_outer(step->join);
+	bool may_filter =
+		table.kind == TABLE_DIRECT && step->on_column && !join_keeps_unmatched_outer(step->join);
 	bool bitmap_suffices;
 
 	if (!inner->finished)
@@ -169,8 +169,8 @@ bool
 stages_plan(PipelineRun *run)
 {
 	const Task *task = run->task;
-	Span		steps = run->spec->steps;
-	uint64_t	slots_read = 0;
+	Span steps = run->spec->steps;
+	uint64_t slots_read = 0;
 
 	run->stages = host_allocate(steps.count + MAX_DEPTHS, sizeof(Stage));
 	run->states = host_allocate(steps.count + MAX_DEPTHS, sizeof(StageState));
@@ -202,7 +202,7 @@ stages_report(const PipelineRun *run, StepReport *reports)
 	for (uint32_t at = 0; at < run->stage_count; at++)
 	{
 		const Stage *stage = &run->stages[at];
-		StepReport	*report = &reports[run->states[at].step - (stage->kind == STAGE_MATCH)];
+		StepReport *report = &reports[run->states[at].step - (stage->kind == STAGE_MATCH)];
 
 		if (stage->kind != STAGE_MATCH && !report->filtered_early)
 			report->rows_in = at == 0 ? run->source_rows : run->status.rows_out[at - 1];

@@ -9,7 +9,7 @@
 void
 service_fail(const char *format, ...)
 {
-	char	message[512];
+	char message[512];
 	va_list arguments;
 
 	va_start(arguments, format);

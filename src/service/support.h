@@ -15,8 +15,9 @@ extern void *host_duplicate(const void *data, size_t size) __attribute__((return
 /* Makes room for element `count` of an array that only ever grows through this function. */
 extern void *host_extend(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
-#define APPEND(array, count, value)                                                                \
-	((array) = host_extend(array, count, sizeof(__typeof__(*(array)))), (array)[(count)++] = (value))
+#define APPEND(array, count, value) \
+	((array) = host_extend(array, count, sizeof(__typeof__(*(array)))), \
+	 (array)[(count)++] = (value))
 
 static inline uint64_t
 next_power_of_two(uint64_t number)

@@ -6,8 +6,8 @@
 #include "service/support.h"
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-static Task			  *registry;
-static uint64_t		   last_id;
+static Task *registry;
+static uint64_t last_id;
 
 static void
 run_free(PipelineRun *run)
@@ -75,7 +75,7 @@ static bool
 pipeline_is_whole(const Task *task, uint32_t index)
 {
 	const PipelineSpec *pipeline = &task->pipelines[index];
-	StageKind			sink = pipeline->sink == SINK_GROUPS ? STAGE_AGGREGATE : STAGE_STORE;
+	StageKind sink = pipeline->sink == SINK_GROUPS ? STAGE_AGGREGATE : STAGE_STORE;
 
 	if (!span_is_inside(task, pipeline->steps, ARRAY_STEPS, sizeof(StepSpec)) ||
 		!span_is_inside(task, pipeline->outputs, ARRAY_OUTPUTS, sizeof(Output)) ||
@@ -87,7 +87,7 @@ pipeline_is_whole(const Task *task, uint32_t index)
 	for (uint32_t at = 0; at < pipeline->steps.count; at++)
 	{
 		const StepSpec *step = &task->steps[pipeline->steps.first + at];
-		uint32_t		steps_left = pipeline->steps.count - 1 - at;
+		uint32_t steps_left = pipeline->steps.count - 1 - at;
 
 		if (!span_is_inside(task, step->ops, ARRAY_OPS, sizeof(Op)) ||
 			!span_is_inside(task, step->questions, ARRAY_OUTPUTS, sizeof(Output)) ||
@@ -152,8 +152,8 @@ create_runs(Task *task, Task *previous)
 	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
 	{
 		const PipelineSpec *spec = &task->pipelines[pipeline];
-		PipelineRun		   *run =
-			   spec->kept ? adopt_run(task, previous, pipeline) : host_allocate(1, sizeof(PipelineRun));
+		PipelineRun *run = spec->kept ? adopt_run(task, previous, pipeline)
+									  : host_allocate(1, sizeof(PipelineRun));
 
 		if (run == NULL)
 			return false;
@@ -169,7 +169,7 @@ Task *
 task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments)
 {
 	Task *task = host_allocate(1, sizeof(Task));
-	bool  whole;
+	bool whole;
 
 	if (previous != NULL)
 		unregister(previous);
@@ -197,7 +197,7 @@ task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,
 			   void (*add)(Input *input, void *argument), void *argument)
 {
 	Task *task;
-	bool  fits;
+	bool fits;
 
 	pthread_mutex_lock(&registry_lock);
 	for (task = registry; task != NULL && task->id != id; task = task->next)

@@ -23,61 +23,61 @@ typedef struct StageState
 /* The rows that the warps are working on. They last until every warp has finished. */
 typedef struct Batch
 {
-	bool		 open;
-	bool		 resumes;
-	Input		 input;
-	KdsColumn	*columns;
-	uint32_t	*memo_offsets;
-	uint32_t	*contexts;
-	uint32_t	 morsel_rows;
-	uint32_t	 morsel_count;
-	uint32_t	 warp_count;
-	int			 unmatched_of; /* the depth's last stage, if these are its unmatched rows */
+	bool open;
+	bool resumes;
+	Input input;
+	KdsColumn *columns;
+	uint32_t *memo_offsets;
+	uint32_t *contexts;
+	uint32_t morsel_rows;
+	uint32_t morsel_count;
+	uint32_t warp_count;
+	int unmatched_of; /* the depth's last stage, if these are its unmatched rows */
 } Batch;
 
 typedef struct PipelineRun
 {
-	struct Task		   *task;
+	struct Task *task;
 	const PipelineSpec *spec;
-	Owner				memory;
-	Input				waiting; /* under the registry's lock */
-	Column			  **pinned;	 /* cached columns, which the sink may point into */
-	uint32_t			pinned_count;
-	uint64_t			source_rows;
+	Owner memory;
+	Input waiting;	 /* under the registry's lock */
+	Column **pinned; /* cached columns, which the sink may point into */
+	uint32_t pinned_count;
+	uint64_t source_rows;
 
-	Stage		  *stages; /* NULL until the pipeline first runs */
-	StageState	  *states;
-	uint32_t	   stage_count;
-	uint32_t	   context_words;
-	bool		   has_outer_join;
-	bool		   expands;
-	Batch		   batch;
-	uint32_t	   unmatched_done; /* stages before this have released their unmatched rows */
+	Stage *stages; /* NULL until the pipeline first runs */
+	StageState *states;
+	uint32_t stage_count;
+	uint32_t context_words;
+	bool has_outer_join;
+	bool expands;
+	Batch batch;
+	uint32_t unmatched_done; /* stages before this have released their unmatched rows */
 	PipelineStatus status;
 
-	RowStore  store;
-	Groups	  groups;
+	RowStore store;
+	Groups groups;
 	JoinTable table; /* of a finished inner side */
-	bool	  finished;
+	bool finished;
 } PipelineRun;
 
 typedef struct Task
 {
 	struct Task *next;
-	uint64_t	 id;
-	Budget		 budget;
-	Arguments	*arguments;
-	TaskReport	 report;
+	uint64_t id;
+	Budget budget;
+	Arguments *arguments;
+	TaskReport report;
 
-	TaskSpec	 *spec;
+	TaskSpec *spec;
 	PipelineSpec *pipelines;
-	StepSpec	 *steps;
-	Op			 *ops;
-	Output		 *outputs;
-	Accumulator	 *accumulators;
-	char		 *constants;
-	uint32_t	  pipeline_count;
-	uint32_t	  step_count;
+	StepSpec *steps;
+	Op *ops;
+	Output *outputs;
+	Accumulator *accumulators;
+	char *constants;
+	uint32_t pipeline_count;
+	uint32_t step_count;
 	PipelineRun **runs;
 } Task;
 
@@ -86,7 +86,7 @@ typedef struct Task
  * Returns NULL, having ended `previous`, if the description is not whole.
  */
 extern Task *task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments);
-extern void	 task_end(Task *task);
+extern void task_end(Task *task);
 
 /* Calls `add` on a pipeline's waiting input, if there is such a pipeline with that many columns. */
 extern bool task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,

@@ -10,16 +10,16 @@
 typedef struct Job
 {
 	TAILQ_ENTRY(Job) link; /* while it has parts that nobody has started */
-	PoolWork	   work;
-	const void	  *argument;
-	uint32_t	   parts;
-	uint32_t	   started;
-	uint32_t	   finished;
+	PoolWork work;
+	const void *argument;
+	uint32_t parts;
+	uint32_t started;
+	uint32_t finished;
 	pthread_cond_t all_finished;
 } Job;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t  job_added = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t job_added = PTHREAD_COND_INITIALIZER;
 static TAILQ_HEAD(, Job) jobs = TAILQ_HEAD_INITIALIZER(jobs);
 static size_t workspace_bytes;
 

@@ -8,7 +8,7 @@
 
 typedef void (*PoolWork)(void *workspace, const void *argument, uint32_t part);
 
-extern void	 thread_pool_start(uint32_t helpers, size_t workspace_size);
+extern void thread_pool_start(uint32_t helpers, size_t workspace_size);
 extern void *thread_pool_new_workspace(void);
 /* Runs every part once, on this thread and on any helpers that are free. */
 extern void thread_pool_run(void *workspace, PoolWork work, const void *argument, uint32_t parts);

@@ -1,0 +1,118 @@
+#include "compat.h"
+
+#include "exec/report.h"
+
+#include "executor/instrument.h"
+
+static void
+add_step(GpuJoinState *state, const TaskStep *step, const StepReport *report)
+{
+	uint64 removed = report->rows_in - report->rows_out;
+	Instrumentation *leaf = step->node->state->instrument;
+	DepthTotals *depth;
+
+	if (step->node->outer == NULL)
+	{
+		if (leaf != NULL && leaf->running)
+		{
+			leaf->tuplecount -= (double) removed;
+			leaf->nfiltered1 += (double) removed;
+		}
+		return;
+	}
+	depth = &state->totals.depths[step->node->number - 1];
+	if (step->spec.kind == STAGE_FILTER)
+		depth->steps.rows_out -= removed;
+	else if (step->spec.kind == STAGE_LOOKUP)
+	{
+		depth->steps.rows_in += report->rows_in;
+		depth->steps.rows_out += report->rows_out;
+		depth->steps.inner_rows = report->inner_rows;
+		depth->steps.table = report->table;
+		depth->steps.bitmap_only = report->bitmap_only;
+		depth->reported = true;
+	}
+}
+
+/* The tables' own instruments have counted the rows that were read. */
+static void
+end_scans(const ChainNode *leaf)
+{
+	Instrumentation *whole = leaf->state->instrument;
+	ListCell *cell;
+
+	foreach(cell, leaf->scans)
+	{
+		Instrumentation *scan = ((PlanState *) lfirst(cell))->instrument;
+
+		if (scan == whole || !scan->running)
+			continue;
+		InstrStartNode(whole);
+		InstrStopNode(whole, scan->tuplecount);
+		INSTR_TIME_ADD(whole->counter, scan->counter);
+		InstrEndLoop(scan);
+	}
+}
+
+void
+report_collect(GpuJoinState *state)
+{
+	const TaskReport *report;
+	TaskReport *total = &state->totals.device;
+	ListCell *cell;
+
+	if (connection_request(state->connection, (Request){.kind = REQUEST_REPORT}).kind != REPLY_DONE)
+		return;
+	report = (const TaskReport *) state->connection->line.buffer;
+	total->build_nanoseconds += report->build_nanoseconds;
+	total->kernel_nanoseconds += report->kernel_nanoseconds;
+	total->launches += report->launches;
+	total->peak_memory = Max(total->peak_memory, report->peak_memory);
+
+	foreach(cell, state->chain->leaves)
+		end_scans(lfirst(cell));
+	foreach(cell, state->task->pipelines)
+	{
+		const TaskPipeline *pipeline = lfirst(cell);
+		ListCell *each;
+
+		if (pipeline->spec.kept || pipeline->source == NULL)
+			continue;
+		foreach(each, pipeline->steps)
+		{
+			const TaskStep *step = lfirst(each);
+
+			if (step->node != NULL)
+				add_step(state, step, (const StepReport *) (report + 1) + step->index);
+		}
+		if (pipeline->source->scans != NIL)
+			InstrEndLoop(pipeline->source->state->instrument);
+	}
+}
+
+static char *
+step_name(const TaskStep *step)
+{
+	if (step->node == NULL)
+		return pstrdup(step->spec.kind == STAGE_AGGREGATE ? "an aggregate's argument"
+														  : "a key of an inner side");
+	if (step->node->outer != NULL)
+		return psprintf("%s of depth %d", step->spec.kind == STAGE_LOOKUP ? "a key" : "a condition",
+						step->node->number);
+	return psprintf(
+		"a filter on \"%s\"",
+		RelationGetRelationName(((ScanState *) linitial(step->node->scans))->ss_currentRelation));
+}
+
+void
+report_host_steps(const Task *task)
+{
+	ListCell *pipeline;
+	ListCell *step;
+
+	foreach(pipeline, task->pipelines)
+		foreach(step, ((TaskPipeline *) lfirst(pipeline))->steps)
+			if (((TaskStep *) lfirst(step))->program.uses_host)
+				ereport(NOTICE, errmsg("gpujoin leaves %s to PostgreSQL", step_name(lfirst(step))),
+						errdetail("The device lacks one of its functions, types or collations."));
+}

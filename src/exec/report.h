@@ -1,0 +1,14 @@
+/*
+ * Accounts for what a task did.
+ */
+#ifndef GPUJOIN_REPORT_H
+#define GPUJOIN_REPORT_H
+
+#include "exec/state.h"
+
+/* Adds the service's figures for the current scan to the totals and to the leaves' instruments. */
+extern void report_collect(GpuJoinState *state);
+/* For gpujoin.log_declined. */
+extern void report_host_steps(const Task *task);
+
+#endif

@@ -1,0 +1,87 @@
+#include "postgres.h"
+
+#include "exec/rows.h"
+
+#include "protocol/protocol.h"
+
+Rows
+rows_of_columns(const Chain *chain, List *numbers)
+{
+	Rows rows = {palloc(list_length(numbers) * sizeof(RowsColumn)), list_length(numbers)};
+	ListCell *cell;
+
+	foreach(cell, numbers)
+		rows.columns[foreach_current_index(cell)] =
+			(RowsColumn){.encoding = chain_column(chain, lfirst_int(cell))->encoding,
+						 .position = lfirst_int(cell) - 1};
+	return rows;
+}
+
+Rows
+rows_of_groups(const Task *task)
+{
+	int fields = list_length(task->chain->fields);
+	Rows rows = {palloc((fields + task->grouping->total_words) * sizeof(RowsColumn)), fields};
+	ListCell *cell;
+
+	foreach(cell, task->chain->fields)
+		rows.columns[foreach_current_index(cell)] =
+			(RowsColumn){.encoding = task->grouping->shapes[foreach_current_index(cell)].encoding,
+						 .position = ((GroupField *) lfirst(cell))->column->varattno - 1};
+	return rows;
+}
+
+void
+rows_open(Rows *rows, char *chunk)
+{
+	const ChunkHead *head = (const ChunkHead *) chunk;
+	char *heap = chunk + chunk_columns_end(head);
+	char *address = chunk + chunk_head_size(head->column_count);
+
+	for (uint32 column = 0; column < head->column_count; column++)
+	{
+		const KdsHeader *header = &chunk_headers(head)[column];
+
+		rows->columns[column].data = kds_bind(header, head->rows, address);
+		if (header->kind == VALUE_BYTES)
+			rows->columns[column].data.base = (int64) (uintptr_t) heap;
+		address += kds_size(header, head->rows);
+	}
+	rows->count = head->rows;
+	rows->next = 0;
+}
+
+void
+rows_read(Rows *rows, TupleTableSlot *slot)
+{
+	uint32 row = rows->next++;
+
+	for (const RowsColumn *column = rows->columns; column < rows->columns + rows->value_count;
+		 column++)
+	{
+		bool is_null = kds_is_null(&column->data, row);
+
+		slot->tts_isnull[column->position] = is_null;
+		slot->tts_values[column->position] =
+			is_null ? 0 : decode_value(column->encoding, kds_value(&column->data, row));
+	}
+}
+
+void
+rows_read_group(Rows *rows, const Task *task, TupleTableSlot *slot)
+{
+	int64 totals[MAX_TOTAL_WORDS];
+	ListCell *cell;
+
+	for (int word = 0; word < task->grouping->total_words; word++)
+		totals[word] = kds_value(&rows->columns[rows->value_count + word].data, rows->next).low;
+	foreach(cell, task->chain->aggregates)
+	{
+		int position = ((GroupField *) lfirst(cell))->column->varattno - 1;
+
+		slot->tts_values[position] =
+			aggregate_result(&task->grouping->aggregates[foreach_current_index(cell)], totals,
+							 &slot->tts_isnull[position]);
+	}
+	rows_read(rows, slot);
+}

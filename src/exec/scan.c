@@ -1,0 +1,263 @@
+#include "postgres.h"
+
+#include "exec/scan.h"
+
+#include "exec/report.h"
+#include "exec/verdicts.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "protocol/channel.h"
+#include "settings.h"
+#include "shared_state.h"
+
+typedef struct Consumer
+{
+	GpuJoinState *state;
+	Progress *progress;
+} Consumer;
+
+static Reply
+request_run(const GpuJoinState *state, const TaskPipeline *pipeline, uint64 flags)
+{
+	return connection_request(
+		state->connection,
+		(Request){.kind = REQUEST_RUN, .pipeline = pipeline->index, .flags = flags});
+}
+
+static bool
+consume_while_feeding(void *argument)
+{
+	Consumer *consumer = argument;
+	Progress *progress = consumer->progress;
+	uint64 started = clock_nanoseconds();
+
+	progress->reply = request_run(consumer->state, progress->pipeline, 0);
+	progress->holds_reply = progress->reply.kind != REPLY_DONE;
+	consumer->state->totals.feed_nanoseconds -= clock_nanoseconds() - started;
+	return !progress->holds_reply;
+}
+
+static bool
+needs_host(const TaskPipeline *pipeline)
+{
+	ListCell *cell;
+
+	foreach(cell, pipeline->steps)
+		if (((TaskStep *) lfirst(cell))->program.uses_host)
+			return true;
+	return pipeline->spec.sink == SINK_RESULT;
+}
+
+/* Rows and questions end a round of workers, so a pipeline that has them runs between rounds. */
+static void
+start_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool reads_source, Progress *progress)
+{
+	Consumer *consumer = palloc(sizeof(Consumer));
+	Pace pace = {needs_host(pipeline) ? NULL : consume_while_feeding, consumer,
+				 state->may_stop_early && pipeline->spec.sink == SINK_RESULT};
+
+	*consumer = (Consumer){state, progress};
+	*progress = (Progress){.pipeline = pipeline, .wants_input = reads_source};
+	if (reads_source)
+		progress->source =
+			source_begin(pipeline, state->connection, state->task_id, pace, state->totals.feed);
+}
+
+static void
+feed_pipeline(GpuJoinState *state, Progress *progress)
+{
+	uint64 started = clock_nanoseconds();
+
+	if (!source_feed(progress->source))
+	{
+		source_end(progress->source);
+		progress->source = NULL;
+	}
+	progress->wants_input = false;
+	state->totals.feed_nanoseconds += clock_nanoseconds() - started;
+}
+
+/* After an error the rows that it dropped are missing, so no inner row may count as unmatched. */
+static uint64
+run_flags(const GpuJoinState *state, const Progress *progress)
+{
+	if (progress->source == NULL && state->deferred_error == NULL)
+		return RUN_LAST;
+	return progress->pipeline->spec.sink == SINK_RESULT ? RUN_FLUSH : 0;
+}
+
+/* Returns true when rows are in the buffer, and false when the pipeline has finished or failed. */
+static bool
+advance_pipeline(GpuJoinState *state, Progress *progress)
+{
+	while (connection_is_sound(state->connection) &&
+		   !(progress->wants_input && progress->source == NULL))
+	{
+		Reply reply;
+
+		if (progress->wants_input)
+			feed_pipeline(state, progress);
+		if (!progress->holds_reply)
+			progress->reply = request_run(state, progress->pipeline, run_flags(state, progress));
+		progress->holds_reply = false;
+		reply = progress->reply;
+		progress->wants_input =
+			reply.kind == REPLY_DONE || (reply.kind == REPLY_ROWS && reply.value);
+		if (reply.kind == REPLY_ROWS)
+			return true;
+		if (reply.kind == REPLY_QUESTIONS)
+		{
+			uint64 started = clock_nanoseconds();
+
+			verdicts_answer(state, progress->pipeline,
+							list_nth(state->task->steps, (int) reply.value));
+			state->totals.verdict_nanoseconds += clock_nanoseconds() - started;
+		}
+	}
+	return false;
+}
+
+static bool
+gates_are_open(GpuJoinState *state, const ChainNode *node)
+{
+	ListCell *cell;
+
+	foreach(cell, node->gates)
+	{
+		bool is_null;
+		Datum open = ExecEvalExprSwitchContext(host_prepare(&state->host, lfirst(cell)),
+											   state->host.context, &is_null);
+
+		if (is_null || !DatumGetBool(open))
+			return false;
+	}
+	return true;
+}
+
+static void run_blocking_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool wanted,
+								  bool gated);
+
+/*
+ * Builds a pipeline's inner sides, the highest first, and returns whether its source need be read.
+ * Nothing is read below a closed gate or an empty inner side, as in the chain. An inner side below
+ * a gate is never kept, because the gate may be closed the next time.
+ */
+static bool
+build_inner_sides(GpuJoinState *state, const TaskPipeline *pipeline, bool wanted, bool gated)
+{
+	for (int depth = list_length(pipeline->depths) - 1; depth >= 0; depth--)
+	{
+		const ChainNode *join = list_nth(pipeline->depths, depth);
+		TaskPipeline *inner = list_nth(pipeline->inners, depth);
+
+		gated |= join->gates != NIL;
+		wanted = wanted && connection_is_sound(state->connection) && gates_are_open(state, join);
+		if (!inner->spec.kept)
+			run_blocking_pipeline(state, inner, wanted, gated);
+		wanted &= inner->built_rows > 0 || join_keeps_unmatched_outer(join->join);
+	}
+	return wanted && connection_is_sound(state->connection) &&
+		   gates_are_open(state, pipeline->source);
+}
+
+static void
+run_blocking_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool wanted, bool gated)
+{
+	Progress progress;
+
+	start_pipeline(state, pipeline, build_inner_sides(state, pipeline, wanted, gated), &progress);
+	advance_pipeline(state, &progress);
+	pipeline->built = wanted && !gated && connection_is_sound(state->connection);
+	pipeline->built_rows = progress.reply.value;
+}
+
+/* Returns false, having failed the connection, if the task cannot be described to the service. */
+static bool
+begin_task(GpuJoinState *state, const Task *previous)
+{
+	Connection *connection = state->connection;
+	bool keeps = previous != NULL && connection->line.socket >= 0;
+	StringInfo spec;
+
+	if (!connection_open(connection))
+		return false;
+	if ((state->task = task_compile(state->chain, &state->host)) == NULL)
+		return connection_fail(connection, FAILURE_EXPRESSION);
+	if (keeps)
+		task_keep_inner_sides(state->task, previous, state->changed);
+	else if (gpujoin_settings.log_declined)
+		report_host_steps(state->task);
+	spec = task_serialize(state->task);
+	state->task_id =
+		connection_send(connection, (Request){.kind = REQUEST_BEGIN, .size = spec->len}, spec->data)
+			.value;
+	return connection_is_sound(connection);
+}
+
+static void
+start_scan(GpuJoinState *state)
+{
+	MemoryContext previous_memory = state->task_memory;
+	Task *task;
+	bool begun;
+
+	state->task_memory = AllocSetContextCreate(state->base.ss.ps.state->es_query_cxt,
+											   "gpujoin task", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextSwitchTo(state->task_memory);
+	state->scanning = true;
+	state->deferred_error = NULL;
+	state->rows_returned = 0;
+	begun = begin_task(state, state->task);
+	bms_free(state->changed);
+	state->changed = NULL;
+	if (previous_memory != NULL)
+		MemoryContextDelete(previous_memory);
+	if (!begun)
+		return;
+
+	task = state->task;
+	if (task->grouping != NULL)
+		run_blocking_pipeline(state, task->main, true, false);
+	start_pipeline(state, task_result_pipeline(task),
+				   task->grouping == NULL && build_inner_sides(state, task->main, true, false),
+				   &state->result);
+	state->rows = task->grouping != NULL ? rows_of_groups(task)
+										 : rows_of_columns(state->chain, task->main->stored);
+}
+
+bool
+scan_fetch(GpuJoinState *state)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	uint64 started = clock_nanoseconds();
+	bool fetched;
+
+	if (!state->scanning)
+		start_scan(state);
+	MemoryContextSwitchTo(state->task_memory);
+	if ((fetched = advance_pipeline(state, &state->result)))
+		rows_open(&state->rows, state->connection->line.buffer);
+	MemoryContextSwitchTo(caller);
+	state->totals.fetch_nanoseconds += clock_nanoseconds() - started;
+	if (!fetched && state->deferred_error != NULL && connection_is_sound(state->connection))
+		ReThrowError(state->deferred_error);
+	return fetched;
+}
+
+void
+scan_stop(GpuJoinState *state)
+{
+	if (!state->scanning)
+		return;
+	if (connection_is_sound(state->connection))
+	{
+		counter_add(COUNTER_OFFLOADS, 1);
+		counter_add(COUNTER_ROWS_RETURNED, state->rows_returned);
+		if (state->base.ss.ps.instrument != NULL)
+			report_collect(state);
+	}
+	state->scanning = false;
+	state->rows = (Rows){0};
+	if (!state->may_rescan || !connection_is_sound(state->connection))
+		connection_close(state->connection);
+}

@@ -1,0 +1,141 @@
+#include "postgres.h"
+
+#include "exec/verdicts.h"
+
+#include "compile/decimal.h"
+#include "executor/executor.h"
+#include "feed/builder.h"
+#include "miscadmin.h"
+#include "shared_state.h"
+
+typedef struct Answering
+{
+	GpuJoinState *state;
+	const TaskStep *step;
+	Rows questions;
+	Builder *answers;
+	ExprState *expressions[MAX_REGISTERS];
+	Datum datums[MAX_REGISTERS + 1]; /* the last says whether the evaluation raised */
+	bool nulls[MAX_REGISTERS + 1];
+} Answering;
+
+/* A key is only compared, so its display scale does not matter; any other value must come back. */
+static bool
+decimal_travels(const TaskStep *step, int result, Datum datum)
+{
+	const Shape *shape = &step->shapes[result];
+	Wide decimal;
+
+	if (!encode_decimal(shape->encoding, datum, &decimal))
+		return false;
+	return step->spec.kind != STAGE_AGGREGATE || decimal == DECIMAL_NAN ||
+		   (!shape->scale_varies &&
+			numeric_display_scale(PG_DETOAST_DATUM_PACKED(datum)) == shape_scale(shape));
+}
+
+static void
+add_answer(Answering *answering, bool raised)
+{
+	const TaskStep *step = answering->step;
+	int results = step->spec.result_count;
+
+	for (int result = 0; result < results; result++)
+	{
+		answering->nulls[result] |= raised;
+		if (answering->nulls[result] || step->shapes[result].encoding.form != FORM_DECIMAL ||
+			decimal_travels(step, result, answering->datums[result]))
+			continue;
+		/* Every key of the inner side fits, so one that does not matches none. */
+		answering->nulls[result] = true;
+		if (step->spec.kind != STAGE_LOOKUP)
+			connection_fail(answering->state->connection, FAILURE_EXPRESSION);
+	}
+	answering->datums[results] = BoolGetDatum(raised);
+	for (int column = 0; column <= results; column++)
+		builder_append(answering->answers, column, &answering->datums[column],
+					   &answering->nulls[column], 1);
+	builder_advance(answering->answers, 1);
+}
+
+static void
+answer_remaining(void *argument)
+{
+	Answering *answering = argument;
+	ExprContext *context = answering->state->host.context;
+	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+
+	while (answering->questions.next < answering->questions.count)
+	{
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(context);
+		rows_read(&answering->questions, answering->state->columns);
+		for (int result = 0; result < answering->step->spec.result_count; result++)
+			answering->datums[result] =
+				ExecEvalExpr(answering->expressions[result], context, &answering->nulls[result]);
+		add_answer(answering, false);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * The device runs ahead of the query. Where rows stream out, the error waits until the query has
+ * read all the others. Anywhere else the chain runs, and raises it if it gets that far.
+ */
+static void
+answer_catching(Answering *answering, const TaskPipeline *pipeline)
+{
+	GpuJoinState *state = answering->state;
+	MemoryContext caller = MemoryContextSwitchTo(state->task_memory);
+	ErrorData *error;
+
+	while ((error = host_catch(answer_remaining, answering)) != NULL)
+	{
+		if (pipeline->spec.sink != SINK_RESULT)
+		{
+			connection_fail(state->connection, FAILURE_EXPRESSION);
+			break;
+		}
+		if (state->deferred_error == NULL)
+			state->deferred_error = error;
+		else
+			FreeErrorData(error);
+		add_answer(answering, true);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline, const TaskStep *step)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin answers", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	Connection *connection = state->connection;
+	Answering answering = {state, step, rows_of_columns(state->chain, step->questions)};
+	Encoding encodings[MAX_REGISTERS + 1];
+	int results = step->spec.result_count;
+
+	for (int result = 0; result < results; result++)
+	{
+		answering.expressions[result] =
+			host_prepare(&state->host, list_nth(step->expressions, result));
+		encodings[result] = step->shapes[result].encoding;
+	}
+	encodings[results] = (Encoding){FORM_BOOL};
+	answering.answers = builder_create(encodings, results + 1);
+	rows_open(&answering.questions, connection->line.buffer);
+	builder_reserve(answering.answers, answering.questions.count);
+
+	if (host_can_catch((Node *) step->expressions, state->host.context))
+		answer_catching(&answering, pipeline);
+	else
+		answer_remaining(&answering);
+	state->totals.verdicts += answering.questions.count;
+	counter_add(COUNTER_HOST_VERDICTS, answering.questions.count);
+	connection_request(connection, (Request){.kind = REQUEST_ANSWER,
+											 .pipeline = pipeline->index,
+											 .size = builder_pack(answering.answers, connection, 0),
+											 .flags = step->index});
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+}

@@ -1,0 +1,13 @@
+/*
+ * Answers the device's questions with PostgreSQL's own evaluation.
+ */
+#ifndef GPUJOIN_VERDICTS_H
+#define GPUJOIN_VERDICTS_H
+
+#include "exec/state.h"
+
+/* The questions are in the connection's buffer. */
+extern void verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline,
+							const TaskStep *step);
+
+#endif

@@ -1,0 +1,194 @@
+#include "compat.h"
+
+#include "feed/source.h"
+
+#include "executor/executor.h"
+#include "executor/instrument.h"
+#include "feed/builder.h"
+#include "miscadmin.h"
+
+#define FIRST_CHUNK_ROWS 64
+#define CHUNK_GROWTH 8
+
+struct Source
+{
+	MemoryContext memory;
+	ChainNode *leaf;
+	AttrNumber *attributes; /* the leaf's */
+	TableRequest request;
+	Pace pace;
+	FeedTotals *totals;
+
+	List *scans; /* those left, starting with the current one */
+	TableFeed *table;
+	MemoryContext table_memory;
+
+	Builder *builder;
+	uint64 chunk_rows;
+};
+
+/* The scans that are left after pruning partitions by the current parameters. */
+static List *
+needed_scans(const ChainNode *leaf)
+{
+	PartitionPruneState *pruning =
+		IsA(leaf->state, AppendState) ? ((AppendState *) leaf->state)->as_prune_state : NULL;
+	Bitmapset *matching;
+	List *scans = NIL;
+
+	if (pruning == NULL || !pruning->do_exec_prune)
+		return list_copy(leaf->scans);
+	matching = matching_subplans(pruning);
+	for (int at = -1; (at = bms_next_member(matching, at)) >= 0;)
+		scans = lappend(scans, list_nth(leaf->scans, at));
+	return scans;
+}
+
+Source *
+source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, Pace pace,
+			 FeedTotals *totals)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin source", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	Source *source = palloc(sizeof(Source));
+	ChainNode *leaf = pipeline->source;
+	int count = list_length(pipeline->source_columns);
+	Encoding *encodings = palloc(count * sizeof(Encoding));
+
+	*source = (Source){memory,
+					   leaf,
+					   palloc(count * sizeof(AttrNumber)),
+					   {.snapshot = leaf->state->state->es_snapshot,
+						.column_count = count,
+						.connection = connection,
+						.task = task,
+						.pipeline = pipeline->index},
+					   pace,
+					   totals};
+	for (int at = 0; at < count; at++)
+	{
+		const ChainColumn *column =
+			chain_column(pipeline->task->chain, list_nth_int(pipeline->source_columns, at));
+
+		source->attributes[at] = column->attribute;
+		encodings[at] = column->encoding;
+	}
+	if (leaf->scans != NIL)
+	{
+		source->scans = needed_scans(leaf);
+		source->table_memory =
+			AllocSetContextCreate(memory, "gpujoin table", ALLOCSET_DEFAULT_SIZES);
+	}
+	else
+	{
+		source->builder = builder_create(encodings, count);
+		source->chunk_rows = pace.may_stop_early ? FIRST_CHUNK_ROWS : PG_UINT32_MAX;
+	}
+	MemoryContextSwitchTo(caller);
+	return source;
+}
+
+static void
+begin_table(Source *source, const ScanState *scan)
+{
+	AttrNumber *attributes = palloc(source->request.column_count * sizeof(AttrNumber));
+
+	for (int at = 0; at < source->request.column_count; at++)
+		attributes[at] =
+			chain_table_attribute(source->leaf, scan->ss_currentRelation, source->attributes[at]);
+	source->request.table = scan->ss_currentRelation;
+	source->request.attributes = attributes;
+	source->table = table_feed_begin(&source->request, &source->pace, source->totals);
+}
+
+/* Returns whether the table has more. The scan never runs, so its instruments are kept here. */
+static bool
+feed_table(Source *source, ScanState *scan)
+{
+	Instrumentation *instrument = scan->ps.instrument;
+	MemoryContext caller = MemoryContextSwitchTo(source->table_memory);
+	uint64 rows_before = source->table != NULL ? table_feed_rows(source->table) : 0;
+	bool more;
+
+	if (instrument != NULL)
+		InstrStartNode(instrument);
+	if (source->table == NULL)
+		begin_table(source, scan);
+	more = table_feed_round(source->table);
+	if (instrument != NULL)
+		InstrStopNode(instrument, (double) (table_feed_rows(source->table) - rows_before));
+	MemoryContextSwitchTo(caller);
+	return more;
+}
+
+/* Tables that are wholly resident take no room, so any number of them go in one run. */
+static bool
+feed_tables(Source *source)
+{
+	uint64 streamed = source->totals->pages_streamed;
+
+	while (source->scans != NIL && source->totals->pages_streamed == streamed &&
+		   connection_is_sound(source->request.connection) &&
+		   !feed_table(source, linitial(source->scans)))
+	{
+		MemoryContextReset(source->table_memory);
+		source->table = NULL;
+		source->scans = list_delete_first(source->scans);
+	}
+	return source->scans != NIL;
+}
+
+static void
+append_row(const Source *source, TupleTableSlot *row)
+{
+	builder_reserve(source->builder, 1);
+	for (int column = 0; column < source->request.column_count; column++)
+	{
+		bool is_null = false;
+		Datum datum = source->attributes[column] == PRESENCE_ATTRIBUTE
+						  ? BoolGetDatum(true)
+						  : slot_getattr(row, source->attributes[column], &is_null);
+
+		builder_append(source->builder, column, &datum, is_null ? &is_null : NULL, 1);
+	}
+	builder_advance(source->builder, 1);
+}
+
+static bool
+feed_rows(Source *source)
+{
+	PlanState *node = source->leaf->state;
+	Connection *connection = source->request.connection;
+	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+	bool more = true;
+
+	source->leaf->was_run = true;
+	while (more && builder_rows(source->builder) < source->chunk_rows &&
+		   !builder_is_full(source->builder))
+	{
+		TupleTableSlot *row = ExecProcNode(node);
+
+		if ((more = !TupIsNull(row)))
+			append_row(source, row);
+	}
+	MemoryContextSwitchTo(caller);
+	source->chunk_rows = Min(source->chunk_rows * CHUNK_GROWTH, PG_UINT32_MAX);
+	if (builder_rows(source->builder) > 0)
+		connection_request(connection,
+						   (Request){REQUEST_FEED, source->request.pipeline, source->request.task,
+									 builder_pack(source->builder, connection, 0)});
+	return more;
+}
+
+bool
+source_feed(Source *source)
+{
+	return source->builder != NULL ? feed_rows(source) : feed_tables(source);
+}
+
+void
+source_end(Source *source)
+{
+	MemoryContextDelete(source->memory);
+}

@@ -1,0 +1,13 @@
+/*
+ * Makes a query's aggregation the sink of its join.
+ */
+#ifndef GPUJOIN_PLAN_AGGREGATE_H
+#define GPUJOIN_PLAN_AGGREGATE_H
+
+#include "plan/recipe.h"
+
+/* Adds a path to `groups`, or returns what is in the way. */
+extern const char *aggregate_add_path(PlannerInfo *root, Recipe *join, RelOptInfo *groups,
+									  const GroupPathExtraData *extra);
+
+#endif

@@ -1,0 +1,130 @@
+#include "compat.h"
+
+#include "plan/cost.h"
+
+#include "access/sysattr.h"
+#include "compile/chain.h"
+#include "compile/expression.h"
+#include "feed/visibility.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "settings.h"
+#include "shared_state.h"
+#include "utils/selfuncs.h"
+
+/* Shares of what PostgreSQL charges for a tuple. */
+#define GPU_ROW_SHARE 0.0005
+#define CPU_ROW_SHARE 0.04
+#define DECODE_ROW_SHARE 0.4
+#define VERDICT_ROW_SHARE 2.0
+/* PostgreSQL does not divide the cost of pages among workers, though reading them is shared. */
+#define PAGE_SHARE 0.6
+#define STAGES_A_BUILD 6
+
+Cost
+cost_on_device(double rows)
+{
+	DeviceReport device = service_state().device;
+
+	return rows * cpu_tuple_cost *
+		   (device.is_cuda ? GPU_ROW_SHARE : CPU_ROW_SHARE / Max(device.threads, 1));
+}
+
+Cost
+cost_to_build(double rows)
+{
+	return DEPTH_COST + cost_on_device(STAGES_A_BUILD * rows);
+}
+
+Cost
+cost_to_transfer(double rows)
+{
+	return rows * cpu_tuple_cost;
+}
+
+static Cost
+cost_of_condition(PlannerInfo *root, RestrictInfo *restriction, double rows, double verdicts)
+{
+	QualCost evaluation;
+
+	if (restriction->pseudoconstant)
+		return 0;
+	if (verdicts == 0)
+		return cost_on_device(rows);
+	cost_qual_eval_node(&evaluation, (Node *) restriction, root);
+	return evaluation.startup +
+		   verdicts * (evaluation.per_tuple + VERDICT_ROW_SHARE * cpu_tuple_cost);
+}
+
+Cost
+cost_of_conditions(PlannerInfo *root, List *restrictions, double rows)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, restrictions)
+		cost +=
+			cost_of_condition(root, lfirst(cell), rows,
+							  runs_on_device(lfirst_node(RestrictInfo, cell)->clause) ? 0 : rows);
+	return cost;
+}
+
+/* A filter on one string column is asked once for each entry of each segment's dictionary. */
+static double
+filter_verdicts(PlannerInfo *root, const RelOptInfo *rel, Expr *clause, double rows)
+{
+	List *variables;
+	Var *only;
+
+	if (runs_on_device(clause))
+		return 0;
+	variables = list_union(NIL, pull_var_clause((Node *) clause, PVC_RECURSE_PLACEHOLDERS));
+	if (list_length(variables) != 1)
+		return rows;
+	only = linitial(variables);
+	if (encoding_kind(encoding_of_column(only->vartype, only->vartypmod)) != VALUE_BYTES)
+		return rows;
+	return Min(rows, estimate_num_groups(root, variables, rel->tuples, NULL, NULL) *
+						 Max(segments_in(rel->pages), 1));
+}
+
+static double
+resident_share(PlannerInfo *root, RelOptInfo *rel)
+{
+	Bitmapset *attributes = NULL;
+	uint64 columns = 0;
+	ListCell *cell;
+
+	if (!gpujoin_settings.use_cache)
+		return 0;
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &attributes);
+	foreach(cell, rel->baserestrictinfo)
+		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &attributes);
+	for (int at = -1; (at = bms_next_member(attributes, at)) >= 0;)
+		columns |= residency_column_bit(at + FirstLowInvalidHeapAttributeNumber);
+	return residency_hint(planner_rt_fetch(rel->relid, root)->relid,
+						  columns != 0 ? columns : residency_column_bit(PRESENCE_ATTRIBUTE));
+}
+
+Cost
+cost_of_table(PlannerInfo *root, RelOptInfo *rel)
+{
+	double streamed = 1 - resident_share(root, rel);
+	double readers = Min(1 + settings_feed_workers(),
+						 Max(segments_in((BlockNumber) (streamed * rel->pages)), 1));
+	double rows = rel->tuples;
+	Cost cost = streamed * (rel->pages * seq_page_cost * PAGE_SHARE +
+							rows * cpu_tuple_cost * DECODE_ROW_SHARE / readers);
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *restriction = lfirst(cell);
+
+		cost += cost_of_condition(root, restriction, rows,
+								  filter_verdicts(root, rel, restriction->clause, rows));
+		rows *= clause_selectivity(root, (Node *) restriction, 0, JOIN_INNER, NULL);
+	}
+	return cost;
+}

@@ -1,0 +1,22 @@
+/*
+ * What the device's work costs, in the planner's units.
+ */
+#ifndef GPUJOIN_COST_H
+#define GPUJOIN_COST_H
+
+#include "nodes/pathnodes.h"
+
+/* About a millisecond: a task's round trips and launches. */
+#define TASK_COST 100.0
+#define DEPTH_COST 30.0
+
+/* Of taking rows through one stage. */
+extern Cost cost_on_device(double rows);
+extern Cost cost_to_build(double rows);
+/* Of handing rows between the device and another plan node. */
+extern Cost cost_to_transfer(double rows);
+/* Of reading a table and applying its filters. */
+extern Cost cost_of_table(PlannerInfo *root, RelOptInfo *rel);
+extern Cost cost_of_conditions(PlannerInfo *root, List *restrictions, double rows);
+
+#endif

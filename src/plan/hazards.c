@@ -1,0 +1,157 @@
+#include "compat.h"
+
+#include "plan/hazards.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
+#include "compile/expression.h"
+#include "connection.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "parser/parsetree.h"
+#include "shared_state.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+typedef struct Search
+{
+	PlannerGlobal *global;
+	check_function_callback test;
+} Search;
+
+static bool
+function_is_volatile(Oid function, void *unused)
+{
+	return func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+/* A value comes back from the device plain, however the table stored it. */
+static bool
+function_sees_storage(Oid function, void *unused)
+{
+#ifdef F_PG_COLUMN_TOAST_CHUNK_ID
+	if (function == F_PG_COLUMN_TOAST_CHUNK_ID)
+		return true;
+#endif
+	return function == F_PG_COLUMN_SIZE || function == F_PG_COLUMN_COMPRESSION;
+}
+
+static bool
+calls(Node *node, void *context)
+{
+	Search *search = context;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, calls, search, 0);
+	if (IsA(node, SubPlan) && calls((Node *) list_nth_node(PlannerInfo, search->global->subroots,
+														   ((SubPlan *) node)->plan_id - 1)
+										->parse,
+									search))
+		return true;
+	return check_functions_in_node(node, search->test, NULL) ||
+		   expression_tree_walker(node, calls, search);
+}
+
+bool
+is_volatile(PlannerInfo *root, Node *expression)
+{
+	return calls(expression, &(Search){root->glob, function_is_volatile});
+}
+
+/* The extension's own view is in the caches, where pg_extension is not. */
+static bool
+extension_exists(void)
+{
+	Oid schema = get_namespace_oid("gpujoin", true);
+
+	return OidIsValid(schema) && OidIsValid(get_relname_relid("devices", schema));
+}
+
+static const char *
+find_obstacle(PlannerInfo *root)
+{
+	Query *query = root->parse;
+	Search volatility = {root->glob, function_is_volatile};
+
+	if (!extension_exists())
+		return "the extension has not been created in this database";
+	if (service_state().pid == 0)
+		return failure_reason(FAILURE_NO_SERVICE);
+	if (query->commandType != CMD_INSERT && query->resultRelation > 0 &&
+		rt_fetch(query->resultRelation, query->rtable)->inh)
+		return "it changes a partitioned or inherited table";
+	/* A fallback would run the function twice. */
+	if (calls((Node *) query->jointree, &volatility) ||
+		range_table_walker(query->rtable, calls, &volatility, 0))
+		return "it calls a volatile function";
+	for (PlannerInfo *level = root; level != NULL; level = level->parent_root)
+		if (calls((Node *) level->parse, &(Search){root->glob, function_sees_storage}))
+			return "the query asks how values are stored";
+	return NULL;
+}
+
+/* Whether the query reads all its input before it returns a row. */
+static bool
+blocks(const Query *query)
+{
+	return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+		   query->sortClause != NIL;
+}
+
+static bool
+may_stop_early(const PlannerInfo *root)
+{
+	for (; root != NULL && !blocks(root->parse); root = root->parent_root)
+		if (root->tuple_fraction > 0 || root->parse->limitCount != NULL)
+			return true;
+	return false;
+}
+
+const Notes *
+examine_query(PlannerInfo *root)
+{
+	Notes *notes = notes_on(root);
+
+	if (!notes->examined)
+	{
+		notes->obstacle = find_obstacle(root);
+		notes->may_stop_early = may_stop_early(root);
+		notes->examined = true;
+	}
+	return notes;
+}
+
+bool
+conditions_are_hazardous(List *restrictions)
+{
+	ListCell *cell;
+
+	foreach(cell, restrictions)
+	{
+		RestrictInfo *restriction = lfirst_node(RestrictInfo, cell);
+		Node *clause = (Node *) restriction->clause;
+
+		if (!restriction->pseudoconstant && contain_leaked_vars(clause) &&
+			!host_can_catch(clause, NULL) && !runs_on_device(restriction->clause))
+			return true;
+	}
+	return false;
+}
+
+bool
+input_is_hazardous(PlannerInfo *root, const RelOptInfo *rel)
+{
+	RangeTblEntry *entry;
+	ListCell *cell;
+
+	if (!IS_SIMPLE_REL(rel))
+		return true;
+	foreach(cell, rel->baserestrictinfo)
+		if (contain_leaked_vars((Node *) lfirst_node(RestrictInfo, cell)->clause))
+			return true;
+	entry = planner_rt_fetch(rel->relid, root);
+	return entry->rtekind == RTE_CTE ||
+		   (entry->rtekind == RTE_SUBQUERY && !blocks(entry->subquery));
+}

@@ -1,0 +1,135 @@
+#include "compat.h"
+
+#include "plan/hooks.h"
+
+#include "optimizer/geqo.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "plan/aggregate.h"
+#include "plan/cost.h"
+#include "plan/hazards.h"
+#include "plan/join.h"
+#include "plan/wrapper.h"
+#include "settings.h"
+
+static set_join_pathlist_hook_type previous_join_hook;
+static join_search_hook_type previous_search_hook;
+static create_upper_paths_hook_type previous_upper_hook;
+
+static void
+note_declined(const char *what, const char *why)
+{
+	if (gpujoin_settings.log_declined)
+		ereport(NOTICE, errmsg("gpujoin leaves %s to PostgreSQL: %s", what, why));
+}
+
+/* The relation's best recipe, unless PostgreSQL's own plan is too cheap to be worth asking. */
+static Recipe *
+recipe_for(PlannerInfo *root, RelOptInfo *join, const RelOptInfo *result)
+{
+	return wrapper_is_worth_costing(result) && examine_query(root)->obstacle == NULL
+			   ? join_best(root, join)
+			   : NULL;
+}
+
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner,
+			   JoinType type, JoinPathExtraData *extra)
+{
+	const Recipe *before;
+	Recipe *best;
+	Cost startup;
+	Cost total;
+
+	if (previous_join_hook != NULL)
+		previous_join_hook(root, rel, outer, inner, type, extra);
+	if (gpujoin_settings.mode == MODE_OFF)
+		return;
+	before = notes_on(rel)->best;
+	join_propose(rel, outer, inner, type, extra);
+	/* A forced path must clear away the stock ones that each call adds. */
+	if ((best = recipe_for(root, rel, rel)) == NULL ||
+		(best == before && gpujoin_settings.mode != MODE_FORCE))
+		return;
+	startup = TASK_COST + best->build_cost + rel->reltarget->cost.startup;
+	total = startup + best->run_cost + cost_to_transfer(rel->rows) +
+			rel->rows * rel->reltarget->cost.per_tuple;
+	if (wrapper_may_win(rel, startup, total))
+		wrapper_add(rel, recipe_chain(root, best), recipe_links(best, NIL),
+					examine_query(root)->may_stop_early, startup, total);
+}
+
+static void
+add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+				void *extra)
+{
+	Recipe *join;
+	const char *obstacle;
+
+	if (previous_upper_hook != NULL)
+		previous_upper_hook(root, stage, input, output, extra);
+	if (gpujoin_settings.mode == MODE_OFF || stage != UPPERREL_GROUP_AGG || !IS_JOIN_REL(input) ||
+		IS_DUMMY_REL(input) || (join = recipe_for(root, input, output)) == NULL)
+		return;
+	obstacle = aggregate_add_path(root, join, output, extra);
+	if (!wrapper_has_won(output))
+		note_declined("an aggregation", obstacle != NULL ? obstacle : "its own plan is cheaper");
+}
+
+static bool
+has_foreign_table(const PlannerInfo *root)
+{
+	for (int at = 1; at < root->simple_rel_array_size; at++)
+		if (root->simple_rel_array[at] != NULL && root->simple_rel_array[at]->fdwroutine != NULL)
+			return true;
+	return false;
+}
+
+static void
+explain_stock_join(PlannerInfo *root, RelOptInfo *rel)
+{
+	const char *obstacle = examine_query(root)->obstacle;
+
+	if (obstacle == NULL && join_best(root, rel) == NULL)
+		obstacle = notes_on(rel)->obstacle;
+	/* With its aggregation, a join may yet be cheaper on the device. */
+	if (obstacle != NULL || !root->parse->hasAggs || !wrapper_is_worth_costing(rel))
+		note_declined("a join", obstacle != NULL ? obstacle : "its own plan is cheaper");
+}
+
+/*
+ * Before 17, the planner hides a join with a pseudoconstant qual from providers, which could lose
+ * the qual. A chain keeps it, so it is hidden from the planner instead, if no other provider looks.
+ */
+static RelOptInfo *
+search_joins(PlannerInfo *root, int levels, List *rels)
+{
+	bool active = gpujoin_settings.mode != MODE_OFF;
+	bool hides = !JOIN_HOOK_SEES_PSEUDOCONSTANTS && active && root->hasPseudoConstantQuals &&
+				 previous_join_hook == NULL && set_join_pathlist_hook == add_join_paths &&
+				 !has_foreign_table(root);
+	RelOptInfo *rel;
+
+	root->hasPseudoConstantQuals &= !hides;
+	if (previous_search_hook != NULL)
+		rel = previous_search_hook(root, levels, rels);
+	else if (enable_geqo && levels >= geqo_threshold)
+		rel = geqo(root, levels, rels);
+	else
+		rel = standard_join_search(root, levels, rels);
+	root->hasPseudoConstantQuals |= hides;
+	if (active && gpujoin_settings.log_declined && !wrapper_has_won(rel))
+		explain_stock_join(root, rel);
+	return rel;
+}
+
+void
+plan_hooks_install(void)
+{
+	previous_join_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_join_paths;
+	previous_search_hook = join_search_hook;
+	join_search_hook = search_joins;
+	previous_upper_hook = create_upper_paths_hook;
+	create_upper_paths_hook = add_upper_paths;
+}

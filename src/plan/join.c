@@ -1,0 +1,213 @@
+#include "compat.h"
+
+#include "plan/join.h"
+
+#include "compile/expression.h"
+#include "compile/functions.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "plan/cost.h"
+#include "plan/hazards.h"
+#include "plan/leaf.h"
+#include "settings.h"
+#include "utils/lsyscache.h"
+
+/* A join stays in the chain unless PostgreSQL's own plan for it saves this much. */
+#define SPLIT_COST (10 * TASK_COST)
+/* A pair in a nested loop goes through a queue and a program. */
+#define STAGES_A_PAIR 4
+/* A row's slot, its key, and the build's own bookkeeping. */
+#define TABLE_BYTES_A_ROW 40
+
+typedef struct Candidate
+{
+	RelOptInfo *outer;
+	RelOptInfo *inner;
+	PathTarget *target;
+	JoinType type;
+	JoinPathExtraData extra;
+	SpecialJoinInfo join_info; /* the planner's may be on its stack */
+} Candidate;
+
+/* The same join also arrives in a form that is listed here. */
+static bool
+device_has_join(JoinType type)
+{
+	return type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_RIGHT || type == JOIN_FULL ||
+		   type == JOIN_SEMI || type == JOIN_ANTI;
+}
+
+void
+join_propose(RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner, JoinType type,
+			 const JoinPathExtraData *extra)
+{
+	Notes *notes;
+	Candidate *candidate;
+
+	if (!device_has_join(type))
+		return;
+	notes = notes_on(rel);
+	candidate = palloc(sizeof(Candidate));
+	*candidate = (Candidate){outer, inner, rel->reltarget, type, *extra, *extra->sjinfo};
+	candidate->extra.sjinfo = &candidate->join_info;
+	notes->candidates = lappend(notes->candidates, candidate);
+}
+
+static Recipe *
+input_recipe(PlannerInfo *root, RelOptInfo *rel)
+{
+	Notes *notes = notes_on(rel);
+
+	if (notes->input == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(rel));
+		Recipe *join = join_best(root, rel);
+		Path *stock = rel->cheapest_total_path;
+
+		if (join != NULL && join->depths < MAX_DEPTHS &&
+			(gpujoin_settings.mode == MODE_FORCE ||
+			 recipe_cost(join) < stock->total_cost + cost_to_transfer(stock->rows) + SPLIT_COST))
+			notes->input = join;
+		else
+			notes->input = leaf_recipe(root, rel);
+		MemoryContextSwitchTo(caller);
+	}
+	return notes->input;
+}
+
+static bool
+is_hash_clause(const RestrictInfo *restriction, const RelOptInfo *rel, const Candidate *candidate)
+{
+	Relids outer = candidate->outer->relids;
+	Relids inner = candidate->inner->relids;
+
+	if ((IS_OUTER_JOIN(candidate->type) && RINFO_IS_PUSHED_DOWN(restriction, rel->relids)) ||
+		!restriction->can_join || !OidIsValid(restriction->hashjoinoperator))
+		return false;
+	if (bms_is_subset(restriction->left_relids, outer) &&
+		bms_is_subset(restriction->right_relids, inner))
+		return true;
+	return bms_is_subset(restriction->left_relids, inner) &&
+		   bms_is_subset(restriction->right_relids, outer) &&
+		   OidIsValid(get_commutator(restriction->hashjoinoperator));
+}
+
+/* The usual key, which needs no trial compilation. */
+static bool
+compares_columns(const RestrictInfo *restriction)
+{
+	OpExpr *clause = castNode(OpExpr, restriction->clause);
+	Var *left = linitial(clause->args);
+	Var *right = lsecond(clause->args);
+
+	return IsA(left, Var) && IsA(right, Var) &&
+		   encoding_of_column(left->vartype, left->vartypmod).computable &&
+		   encoding_of_column(right->vartype, right->vartypmod).computable &&
+		   device_equality(clause->opno, clause->inputcollid);
+}
+
+static void
+cost_join(PlannerInfo *root, Recipe *recipe, List *computed_keys, List *conditions)
+{
+	const Recipe *outer = recipe->outer;
+	const Recipe *inner = recipe->inner;
+	double outer_rows = outer->rel->rows;
+	double inner_rows = inner->rel->rows;
+	double pairs = outer_rows * inner_rows;
+
+	if (recipe->hash_clauses != NIL)
+		pairs = conditions == NIL ? recipe->rel->rows
+								  : pairs * clauselist_selectivity(root, recipe->hash_clauses, 0,
+																   JOIN_INNER, NULL);
+	recipe->build_cost = outer->build_cost + recipe_cost(inner) + cost_to_build(inner_rows);
+	recipe->run_cost =
+		outer->run_cost +
+		cost_on_device(outer_rows + pairs * (recipe->hash_clauses != NIL ? 1 : STAGES_A_PAIR)) +
+		cost_of_conditions(root, computed_keys, outer_rows + inner_rows) +
+		cost_of_conditions(root, conditions, pairs);
+	recipe->build_bytes = outer->build_bytes + inner->build_bytes +
+						  inner_rows * (inner->target->width + TABLE_BYTES_A_ROW);
+}
+
+static bool
+has_outside_references(const RelOptInfo *rel)
+{
+	return !bms_is_empty(rel->lateral_relids) || rel->cheapest_total_path == NULL ||
+		   rel->cheapest_total_path->param_info != NULL;
+}
+
+/* Fills in the recipe, or returns what is in the way. */
+static const char *
+weigh(PlannerInfo *root, RelOptInfo *rel, const Candidate *candidate, Recipe *recipe)
+{
+	bool forced = gpujoin_settings.mode == MODE_FORCE;
+	List *computed_keys = NIL;
+	List *conditions = NIL;
+	ListCell *cell;
+
+	if (!bms_is_empty(rel->lateral_relids) || has_outside_references(candidate->outer) ||
+		has_outside_references(candidate->inner))
+		return "it has a lateral reference";
+	*recipe = (Recipe){rel, candidate->target, .type = candidate->type, .extra = candidate->extra};
+	foreach(cell, candidate->extra.restrictlist)
+		if (!is_hash_clause(lfirst(cell), rel, candidate))
+			conditions = lappend(conditions, lfirst(cell));
+		else
+		{
+			recipe->hash_clauses = lappend(recipe->hash_clauses, lfirst(cell));
+			if (!compares_columns(lfirst(cell)))
+				computed_keys = lappend(computed_keys, lfirst(cell));
+		}
+	if (recipe->hash_clauses == NIL &&
+		(candidate->type == JOIN_RIGHT || candidate->type == JOIN_FULL))
+		return "a full join needs a hashable condition";
+	if (!forced && !(recipe->hash_clauses != NIL ? enable_hashjoin : enable_nestloop))
+		return "its join method is disabled";
+
+	recipe->outer = input_recipe(root, candidate->outer);
+	recipe->inner = input_recipe(root, candidate->inner);
+	recipe->depths = recipe->outer->depths + 1;
+	recipe->stock_joins = recipe->outer->stock_joins + recipe->inner->stock_joins;
+	if (recipe->outer->hazard_if_source || recipe->inner->hazard_if_built ||
+		(examine_query(root)->may_stop_early &&
+		 (conditions_are_hazardous(computed_keys) || conditions_are_hazardous(conditions))))
+		return "the query may stop early, and reading ahead of it could fail";
+	cost_join(root, recipe, computed_keys, conditions);
+	if (!forced && recipe->build_bytes > gpujoin_settings.work_mem * 1024.0)
+		return "its inner sides would exceed gpujoin.work_mem";
+	return NULL;
+}
+
+static bool
+is_better(const Recipe *recipe, const Recipe *than)
+{
+	if (gpujoin_settings.mode == MODE_FORCE && recipe->stock_joins != than->stock_joins)
+		return recipe->stock_joins < than->stock_joins;
+	return recipe_cost(recipe) < recipe_cost(than);
+}
+
+Recipe *
+join_best(PlannerInfo *root, RelOptInfo *rel)
+{
+	Notes *notes = notes_on(rel);
+	List *candidates = notes->candidates;
+	ListCell *cell;
+
+	check_stack_depth();
+	notes->candidates = NIL;
+	foreach(cell, candidates)
+	{
+		Recipe recipe;
+		const char *obstacle = weigh(root, rel, lfirst(cell), &recipe);
+
+		if (obstacle != NULL && notes->obstacle == NULL)
+			notes->obstacle = obstacle;
+		if (obstacle != NULL || (notes->best != NULL && !is_better(&recipe, notes->best)))
+			continue;
+		notes->best = MemoryContextAlloc(GetMemoryChunkContext(rel), sizeof(Recipe));
+		*notes->best = recipe;
+	}
+	return notes->best;
+}

@@ -1,0 +1,100 @@
+#include "compat.h"
+
+#include "plan/leaf.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "plan/cost.h"
+#include "plan/hazards.h"
+#include "settings.h"
+
+/* A table with ordinary columns only, which is not wanted by row address. */
+static bool
+is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
+{
+	RangeTblEntry *entry = IS_SIMPLE_REL(rel) ? planner_rt_fetch(rel->relid, root) : NULL;
+	List *used = list_copy(rel->reltarget->exprs);
+	ListCell *cell;
+
+	if (entry == NULL || entry->rtekind != RTE_RELATION || entry->inh ||
+		entry->tablesample != NULL ||
+		(entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW))
+		return false;
+	foreach(cell, rel->pathlist)
+		if (IsA(lfirst(cell), TidPath))
+			return false;
+	foreach(cell, rel->baserestrictinfo)
+		used = lappend(used, lfirst_node(RestrictInfo, cell)->clause);
+	foreach(cell, pull_var_clause((Node *) used, PVC_RECURSE_PLACEHOLDERS))
+		if (lfirst_node(Var, cell)->varattno <= 0)
+			return false;
+	return true;
+}
+
+/* The members of an inherited or partitioned table, or of a UNION ALL, if all are plain tables. */
+static List *
+member_tables(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *members = NIL;
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, rel->pathlist)
+	{
+		AppendPath *append = lfirst(cell);
+
+		if (!IsA(append, AppendPath) || append->path.param_info != NULL)
+			continue;
+		foreach(member, append->subpaths)
+		{
+			if (!is_plain_table(root, ((Path *) lfirst(member))->parent))
+				return NIL;
+			members = lappend(members, ((Path *) lfirst(member))->parent);
+		}
+		break;
+	}
+	return members;
+}
+
+Recipe *
+leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
+{
+	Recipe *recipe = palloc(sizeof(Recipe));
+	Path *cheapest = rel->cheapest_total_path;
+	bool forced = gpujoin_settings.mode == MODE_FORCE;
+	bool stops = examine_query(root)->may_stop_early;
+	List *tables = is_plain_table(root, rel) ? list_make1(rel) : member_tables(root, rel);
+	List *scans = NIL;
+	Cost cost = 0;
+	ListCell *cell;
+
+	*recipe = (Recipe){rel,
+					   rel->reltarget,
+					   cheapest,
+					   .build_cost = cheapest->startup_cost,
+					   .run_cost = cheapest->total_cost - cheapest->startup_cost +
+								   cost_to_transfer(cheapest->rows),
+					   .stock_joins = !IS_SIMPLE_REL(rel)};
+	foreach(cell, tables)
+		cost += cost_of_table(root, lfirst(cell));
+	if (tables == NIL || (!forced && (!enable_seqscan || cost > recipe_cost(recipe))))
+	{
+		recipe->hazard_if_source = stops && input_is_hazardous(root, rel);
+		recipe->hazard_if_built = recipe->hazard_if_source && rel->rtekind == RTE_CTE;
+		return recipe;
+	}
+
+	foreach(cell, tables)
+	{
+		scans = lappend(scans, create_seqscan_path(root, lfirst(cell), NULL, 0));
+		recipe->hazard_if_source |=
+			stops && conditions_are_hazardous(((RelOptInfo *) lfirst(cell))->baserestrictinfo);
+	}
+	recipe->path = linitial(tables) == rel ? linitial(scans)
+										   : (Path *) create_append_path(root, rel, scans, NIL, NIL,
+																		 NULL, 0, false, -1);
+	recipe->build_cost = 0;
+	recipe->run_cost = cost;
+	return recipe;
+}

@@ -1,0 +1,50 @@
+#include "compat.h"
+
+#include "plan/recipe.h"
+
+#include "compile/chain.h"
+#include "optimizer/cost.h"
+
+static Path *
+join_path(PlannerInfo *root, Recipe *recipe, Path *outer, Path *inner)
+{
+	JoinPathExtraData *extra = &recipe->extra;
+	JoinCostWorkspace workspace;
+
+	if (recipe->hash_clauses != NIL)
+	{
+		initial_cost_hashjoin(root, &workspace, recipe->type, recipe->hash_clauses, outer, inner,
+							  extra, false);
+		return (Path *) create_hashjoin_path(root, recipe->rel, recipe->type, &workspace, extra,
+											 outer, inner, false, extra->restrictlist, NULL,
+											 recipe->hash_clauses);
+	}
+	inner = (Path *) create_material_path(recipe->inner->rel, inner);
+	initial_cost_nestloop(root, &workspace, recipe->type, outer, inner, extra);
+	return (Path *) create_nestloop_path(root, recipe->rel, recipe->type, &workspace, extra, outer,
+										 inner, extra->restrictlist, NIL, NULL);
+}
+
+Path *
+recipe_chain(PlannerInfo *root, Recipe *recipe)
+{
+	if (recipe->path == NULL)
+	{
+		Path *outer = recipe_chain(root, recipe->outer);
+		Path *inner = recipe_chain(root, recipe->inner);
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(recipe->rel));
+
+		recipe->path = join_path(root, recipe, outer, inner);
+		recipe->path->pathtarget = recipe->target;
+		MemoryContextSwitchTo(caller);
+	}
+	return recipe->path;
+}
+
+List *
+recipe_links(const Recipe *recipe, List *links)
+{
+	if (recipe->outer == NULL)
+		return lappend_int(links, LINK_LEAF);
+	return recipe_links(recipe->inner, recipe_links(recipe->outer, lappend_int(links, LINK_JOIN)));
+}

@@ -1,0 +1,43 @@
+/*
+ * A recipe is the best known way for the device to produce a relation. It is cheap to compare; the
+ * stock paths of its chain are made only when it might win.
+ */
+#ifndef GPUJOIN_RECIPE_H
+#define GPUJOIN_RECIPE_H
+
+#include "nodes/pathnodes.h"
+
+typedef struct Recipe
+{
+	RelOptInfo *rel;
+	PathTarget *target; /* the relation's own, which the planner replaces at the top of a query */
+	Path *path;			/* a leaf's input; a join's chain, once it is made */
+	Cost build_cost;
+	Cost run_cost;
+	double build_bytes;
+	int depths;		 /* of its own pipeline */
+	int stock_joins; /* leaves that are joins */
+	/* Reading ahead of the query could raise an error, or never end. */
+	bool hazard_if_source;
+	bool hazard_if_built;
+
+	/* A join. */
+	struct Recipe *outer;
+	struct Recipe *inner;
+	JoinType type;
+	JoinPathExtraData extra;
+	List *hash_clauses;
+} Recipe;
+
+static inline Cost
+recipe_cost(const Recipe *recipe)
+{
+	return recipe->build_cost + recipe->run_cost;
+}
+
+/* Returns the top of the chain. */
+extern Path *recipe_chain(PlannerInfo *root, Recipe *recipe);
+/* Appends the chain's Links. */
+extern List *recipe_links(const Recipe *recipe, List *links);
+
+#endif

@@ -1,0 +1,83 @@
+#include "compat.h"
+
+#include "plan/wrapper.h"
+
+#include "exec/node.h"
+#include "plan/cost.h"
+#include "settings.h"
+
+static Plan *
+create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
+			List *plans)
+{
+	CustomScan *scan = makeNode(CustomScan);
+
+	scan->scan.plan.targetlist = targets;
+	scan->flags = path->flags;
+	scan->custom_plans = plans;
+	scan->custom_private = path->custom_private;
+	scan->custom_scan_tlist = copyObject(((Plan *) linitial(plans))->targetlist);
+	scan->methods = &node_plan_methods;
+	return &scan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {.CustomName = NODE_NAME,
+											   .PlanCustomPath = create_plan};
+
+static const Path *
+cheapest_path(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+		if (((Path *) lfirst(cell))->param_info == NULL)
+			return lfirst(cell);
+	return NULL;
+}
+
+bool
+wrapper_is_worth_costing(const RelOptInfo *rel)
+{
+	const Path *cheapest = cheapest_path(rel);
+
+	return gpujoin_settings.mode == MODE_FORCE ||
+		   (cheapest != NULL && cheapest->total_cost > TASK_COST + DEPTH_COST);
+}
+
+bool
+wrapper_may_win(RelOptInfo *rel, Cost startup, Cost total)
+{
+	return gpujoin_settings.mode == MODE_FORCE || path_may_win(rel, startup, total);
+}
+
+void
+wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early, Cost startup,
+			Cost total)
+{
+	CustomPath *wrapper = makeNode(CustomPath);
+
+	wrapper->path.pathtype = T_CustomScan;
+	wrapper->path.parent = rel;
+	wrapper->path.pathtarget = rel->reltarget;
+	wrapper->path.rows = chain->rows;
+	wrapper->path.startup_cost = startup;
+	wrapper->path.total_cost = total;
+	wrapper->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	wrapper->custom_paths = list_make1(chain);
+	wrapper->custom_private = list_make2(links, makeBoolean(may_stop_early));
+	wrapper->methods = &path_methods;
+	if (gpujoin_settings.mode == MODE_FORCE)
+		rel->pathlist = rel->partial_pathlist = NIL;
+	else
+		inherit_disabled_nodes(&wrapper->path, chain);
+	add_path(rel, &wrapper->path);
+}
+
+bool
+wrapper_has_won(const RelOptInfo *rel)
+{
+	const Path *cheapest = cheapest_path(rel);
+
+	return cheapest != NULL && IsA(cheapest, CustomPath) &&
+		   ((const CustomPath *) cheapest)->methods == &path_methods;
+}

@@ -1,0 +1,17 @@
+/*
+ * The GpuJoin path, which wraps a chain.
+ */
+#ifndef GPUJOIN_WRAPPER_H
+#define GPUJOIN_WRAPPER_H
+
+#include "nodes/pathnodes.h"
+
+/* Whether the relation has no stock path that beats the start of a task. */
+extern bool wrapper_is_worth_costing(const RelOptInfo *rel);
+extern bool wrapper_may_win(RelOptInfo *rel, Cost startup, Cost total);
+extern void wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early,
+						Cost startup, Cost total);
+/* Whether the cheapest path that needs no parameters is a GpuJoin. */
+extern bool wrapper_has_won(const RelOptInfo *rel);
+
+#endif
