@@ -10,6 +10,7 @@
 
 #include "arithmetic.h"
 #include "column.h"
+#include "function.h"
 #include "like.h"
 
 typedef struct Operands
@@ -291,7 +292,10 @@ program_run(Warp *warp, const Op *ops, uint32_t op_count)
 				SPECIALISED(OP_AND, run_connective(known == OP_OR, on))
 				SPECIALISED(OP_OR, run_connective(known == OP_OR, on))
 			default:
-				run_float_op(op, on);
+				if (op->code >= FIRST_FUNCTION_OP)
+					run_function(warp, op);
+				else
+					run_float_op(op, on);
 		}
 	}
 }

@@ -85,8 +85,14 @@ typedef enum Opcode
 	OP_IS_NULL,
 	OP_IS_TRUE,
 	OP_COALESCE,
-	OP_SELECT /* a if c is true, else b */
+	OP_SELECT, /* a if c is true, else b */
+
+	FIRST_FUNCTION_OP
 } Opcode;
+
+/* A program holds this many computed strings at once, each of this many words with its head. */
+#define SHORT_STRINGS 4
+#define SHORT_STRING_WORDS 5
 
 typedef struct Op
 {

@@ -47,6 +47,8 @@ typedef struct Warp
 	uint32_t rows_out[MAX_STAGES];
 	Vector scratch;
 	Vector registers[MAX_REGISTERS];
+	/* Computed strings. On a GPU only the lane can read them, and only with plain loads. */
+	uint64_t strings[SHORT_STRINGS][ITEMS][SHORT_STRING_WORDS];
 } Warp;
 
 INLINE Value
