@@ -20,6 +20,8 @@ EXTRA_CLEAN = .build/pg[0-9]* $(SERVICE_DIR) .build/unit
 # A machine without PostgreSQL can still run `make test`, which installs it.
 PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
 -include $(PGXS)
+# The server may have been built by a newer compiler.
+CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
 LIBRARY_SOURCES := $(wildcard src/*.c $(addprefix src/,$(addsuffix /*.c,plan compile feed exec protocol sql)))
 SERVICE_SOURCES := $(filter-out $(addprefix src/service/,device_cuda.c device_absent.c main.c), \

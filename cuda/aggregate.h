@@ -204,7 +204,7 @@ stage_aggregate(Warp *warp, int index)
 		groups_find(table, warp, groups);
 		FOR_ITEMS(i, warp->count)
 			waiting[i] = groups[i] == NO_ROW;
-		if (tile_count(waiting, warp->count) > 0)
+		if (tile_any(waiting, warp->count))
 			rows_wait(warp, index, waiting);
 	}
 	for (int each = 0; each < table->accumulator_count; each++)

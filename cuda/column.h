@@ -11,7 +11,7 @@ column_find(const Warp *warp, ColumnId ref)
 {
 	if (ref.relation == SOURCE_RELATION)
 		return warp->source + ref.column;
-	return warp->pipeline->relations[ref.relation].columns + ref.column;
+	return warp->pipeline->relations[ref.relation] + ref.column;
 }
 
 /* Row 0 stands in for NO_ROW; every relation has storage for it. */
@@ -22,71 +22,61 @@ row_or_first(uint32_t row)
 }
 
 INLINE void
-column_read_width(const Warp *warp, int relation, const void *values, uint32_t width, uint64_t base,
-				  int64_t *words)
+column_read_width(TileRows rows, const void *values, uint32_t width, uint64_t base, int64_t *words)
 {
-	const uint32_t *rows = warp->slots[relation];
-	size_t first = warp->first_row;
-
-	if (relation == SOURCE_RELATION && first != NO_ROW)
-		FOR_ITEMS_APART(i, warp->count)
-	words[i] = (int64_t) (base + (WORTH_READING(warp->live[i])
-									  ? kds_stored(values, width, first + ITEM_INDEX(i))
-									  : 0));
-	else FOR_ITEMS_APART(i, warp->count) words[i] =
-		(int64_t) (base + (WORTH_READING(warp->live[i])
-							   ? kds_stored(values, width, row_or_first(rows[i]))
+	if (rows.numbers == NULL)
+		FOR_ITEMS_APART(i, rows.count)
+	words[i] =
+		(int64_t) (base + (WORTH_READING(rows.live[i])
+							   ? kds_stored(values, width, (size_t) rows.first + ITEM_INDEX(i))
+							   : 0));
+	else FOR_ITEMS_APART(i, rows.count) words[i] =
+		(int64_t) (base + (WORTH_READING(rows.live[i])
+							   ? kds_stored(values, width, row_or_first(rows.numbers[i]))
 							   : 0));
 }
 
 /* Reads base + what is stored; a wide decimal is saturated. */
 INLINE void
-column_read_words(const Warp *warp, int relation, const KdsColumn *column, int64_t base,
-				  int64_t *words)
+column_read_words(TileRows rows, const KdsColumn *column, int64_t base, int64_t *words)
 {
 	const void *values = column->values;
+	uint32_t width = column->width;
 
-	switch (column->width)
-	{
-		case 0:
-			column_read_width(warp, relation, values, 0, base, words);
-			break;
-		case 1:
-			column_read_width(warp, relation, values, 1, base, words);
-			break;
-		case 2:
-			column_read_width(warp, relation, values, 2, base, words);
-			break;
-		case 4:
-			column_read_width(warp, relation, values, 4, base, words);
-			break;
-		case 8:
-			column_read_width(warp, relation, values, 8, base, words);
-			break;
-		default:
-			FOR_ITEMS(i, warp->count)
-				words[i] =
-					warp->live[i]
-						? decimal_saturate(
-							  ((const Value *) values)[row_or_first(warp->slots[relation][i])])
-						: 0;
-	}
+	if (width == 4)
+		column_read_width(rows, values, 4, base, words);
+	else if (width == 2)
+		column_read_width(rows, values, 2, base, words);
+	else if (width == 1)
+		column_read_width(rows, values, 1, base, words);
+	else if (width == 8)
+		column_read_width(rows, values, 8, base, words);
+	else if (width == 0)
+		column_read_width(rows, values, 0, base, words);
+	else
+		FOR_ITEMS(i, rows.count)
+			words[i] =
+				rows.live[i]
+					? decimal_saturate(((const Value *) values)[row_or_first(tile_row(rows, i))])
+					: 0;
 }
 
 /* Flags the live items that have a value in the column. */
 INLINE void
-column_read_present(const Warp *warp, int relation, const KdsColumn *column, uint8_t *present)
+column_read_present(TileRows rows, const KdsColumn *column, uint8_t *present)
 {
-	const uint32_t *rows = warp->slots[relation];
 	const uint8_t *nulls = column->nulls;
 
-	if (nulls != NULL)
-		FOR_ITEMS(i, warp->count)
-			present[i] = warp->live[i] && rows[i] != NO_ROW && READ_ONLY(nulls + rows[i]) == 0;
-	else if (warp->pipeline->relations[relation].nullable)
-		FOR_ITEMS_APART(i, warp->count)
-	present[i] = warp->live[i] & (rows[i] != NO_ROW);
-	else FOR_ITEMS_APART(i, warp->count) present[i] = warp->live[i];
+	if (nulls != NULL && rows.numbers == NULL)
+		FOR_ITEMS_APART(i, rows.count)
+	present[i] = WORTH_READING(rows.live[i])
+					 ? rows.live[i] & (READ_ONLY(nulls + rows.first + ITEM_INDEX(i)) == 0)
+					 : 0;
+	else if (nulls != NULL) FOR_ITEMS(i, rows.count) present[i] =
+		rows.live[i] && rows.numbers[i] != NO_ROW && READ_ONLY(nulls + rows.numbers[i]) == 0;
+	else if (rows.numbers != NULL) FOR_ITEMS_APART(i, rows.count) present[i] =
+		rows.live[i] & (rows.numbers[i] != NO_ROW);
+	else FOR_ITEMS_APART(i, rows.count) present[i] = rows.live[i];
 }
 
 /* Loads a register. Items that are not live read as NULL, so nothing follows their addresses. */
@@ -96,31 +86,32 @@ column_load(const Warp *warp, ColumnId ref, uint8_t value_state, Vector *vector)
 	const KdsColumn *column = column_find(warp, ref);
 	const uint32_t *entries = column->entries;
 	int64_t base = column->base;
+	TileRows rows = warp_rows(warp, ref.relation);
 	FLAG_ARRAY uint8_t present[ITEMS];
 
-	column_read_present(warp, ref.relation, column, present);
+	column_read_present(rows, column, present);
 	if (column->width == sizeof(Value))
 	{
-		FOR_ITEMS(i, warp->count)
+		FOR_ITEMS(i, rows.count)
 			if (present[i])
 				vector_set(vector, VALUE_DECIMAL, i,
-						   ((const Value *) column->values)[warp->slots[ref.relation][i]]);
+						   ((const Value *) column->values)[tile_row(rows, i)]);
 	}
 	else
 	{
 		ITEM_ARRAY int64_t words[ITEMS];
 
-		column_read_words(warp, ref.relation, column, entries != NULL ? 0 : base, words);
+		column_read_words(rows, column, entries != NULL ? 0 : base, words);
 		if (entries != NULL)
-			FOR_ITEMS_APART(i, warp->count)
+			FOR_ITEMS_APART(i, rows.count)
 		words[i] = base + READ_ONLY(entries + words[i]);
-		FOR_ITEMS_APART(i, warp->count)
+		FOR_ITEMS_APART(i, rows.count)
 		vector->low[i] = words[i];
 		if (ref.kind == VALUE_DECIMAL)
-			FOR_ITEMS_APART(i, warp->count)
+			FOR_ITEMS_APART(i, rows.count)
 		vector->high[i] = words[i] >> 63;
 	}
-	FOR_ITEMS_APART(i, warp->count)
+	FOR_ITEMS_APART(i, rows.count)
 	vector->state[i] = present[i] ? value_state : STATE_NULL;
 }
 

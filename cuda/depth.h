@@ -7,6 +7,10 @@
 #include "table.h"
 #include "verdict.h"
 
+#define MANY_CANDIDATES 64
+/* Bounds the time between two looks at the clock. */
+#define SPREAD_STEPS 128
+
 INLINE void
 mark_matched(const Warp *warp, const Stage *stage, const uint8_t *matches)
 {
@@ -56,6 +60,90 @@ stage_lookup(Warp *warp, int index)
 	}
 }
 
+/* Every item holds the same row. Returns its next candidate, which is its end if it is finished. */
+INLINE uint32_t
+try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *matched)
+{
+	const Stage *stage = &warp->pipeline->stages[index];
+	const uint32_t *list = stage->table.list;
+	uint32_t *rows = warp->slots[stage->relation];
+	FLAG_ARRAY uint8_t flags[ITEMS];
+
+	program_run(warp, stage->ops, stage->invariant_ops);
+	warp->consecutive = list == NULL ? stage->relation : NO_RELATION;
+	for (int step = 0;
+		 step < SPREAD_STEPS && cursor < end && !fill_is_ready(warp->context.fill[index + 1]);
+		 step++)
+	{
+		int count = (int) LESSER(end - cursor, TILE);
+
+		FOR_ITEMS_APART(i, count)
+		{
+			warp->live[i] = ITEM_INDEX(i) < count;
+			rows[i] = list != NULL && ITEM_INDEX(i) < count
+						  ? READ_ONLY(list + cursor + ITEM_INDEX(i))
+						  : cursor + ITEM_INDEX(i);
+		}
+		warp->count = count;
+		warp->first_row = cursor;
+		program_run(warp, stage->ops + stage->invariant_ops,
+					stage->op_count - stage->invariant_ops);
+		if ((warp->context.met_undecided = find_undecided(warp, stage, flags)))
+			break;
+		cursor += count;
+		FOR_ITEMS_APART(i, count)
+		flags[i] =
+			warp->live[i] & ((stage->result_count == 0) | vector_is_true(warp->registers, i));
+		if (!tile_any(flags, count))
+			continue;
+		*matched = true;
+		if (join_tests_existence(stage->join))
+		{
+			FOR_ITEMS(i, count)
+				flags[i] = ITEM_INDEX(i) == 0 && stage->join == JOIN_KIND_SEMI;
+			cursor = end;
+		}
+		mark_matched(warp, stage, flags);
+		warp->rows_out[index] += tile_count(flags, count);
+		queue_push(warp, index + 1, flags);
+	}
+	return cursor;
+}
+
+/*
+ * A row with many candidates would keep one lane busy while the others idle. So the tile goes back
+ * on the queue, and the whole warp takes the candidates of one such row, a tile at a time.
+ */
+OUTLINE void
+match_one_row(Warp *warp, int index, uint8_t *has_many)
+{
+	const Stage *stage = &warp->pipeline->stages[index];
+	uint32_t end;
+	uint32_t cursor;
+	bool matched;
+
+	FOR_ITEMS(i, warp->count)
+		warp->live[i] &= !has_many[i];
+	queue_push(warp, index, warp->live);
+	queue_push(warp, index, has_many);
+	queue_pop(warp, index, true);
+	warp->has_tickets = false;
+
+	end = warp->slots[SLOT_END][0];
+	matched = warp->slots[SLOT_MATCHED][0];
+	cursor = try_candidates(warp, index, warp->slots[SLOT_CURSOR][0], end, &matched);
+
+	warp->count = 1;
+	warp->slots[SLOT_CURSOR][0] = cursor;
+	warp->slots[SLOT_MATCHED][0] = matched;
+	FOR_ITEMS(i, 1)
+	{
+		has_many[i] = ITEM_INDEX(i) == 0 && (cursor < end || !matched);
+		warp->live[i] = false;
+	}
+	queue_push(warp, index, has_many);
+}
+
 /*
  * Advances each row by one candidate. Rows with more to come return to the queue. A row with none
  * left is null-extended, or passes an anti join, if nothing matched it.
@@ -68,13 +156,20 @@ stage_match(Warp *warp, int index)
 	uint32_t *rows = warp->slots[stage->relation];
 	uint32_t *cursors = warp->slots[SLOT_CURSOR];
 	const uint32_t *ends = warp->slots[SLOT_END];
-	bool first_suffices = stage->join == JOIN_KIND_SEMI || stage->join == JOIN_KIND_ANTI;
+	bool first_suffices = join_tests_existence(stage->join);
 	bool keeps_matched = stage->join != JOIN_KIND_ANTI;
 	bool keeps_unmatched = join_keeps_unmatched_outer(stage->join);
 	FLAG_ARRAY uint8_t barren[ITEMS];
 	FLAG_ARRAY uint8_t matches[ITEMS];
 	FLAG_ARRAY uint8_t unfinished[ITEMS];
 
+	FOR_ITEMS_APART(i, warp->count)
+	unfinished[i] = warp->live[i] & (ends[i] - cursors[i] >= MANY_CANDIDATES);
+	if (!warp->context.met_undecided && tile_any(unfinished, warp->count))
+	{
+		match_one_row(warp, index, unfinished);
+		return;
+	}
 	FOR_ITEMS_APART(i, warp->count)
 	{
 		barren[i] = warp->live[i] & (cursors[i] == ends[i]);

@@ -6,35 +6,41 @@
 
 #include "verdict.h"
 
-/* Keeps rows whose column lies in [low, high] and, for a key filter, in the table's bitmap. */
+/* Flags rows whose column lies in [low, high] and, for a key filter, in the table's bitmap. */
 INLINE void
-stage_filter_column(Warp *warp, const Stage *stage)
+filter_column(const Stage *stage, const KdsColumn *column, TileRows rows, uint8_t *passed)
 {
-	const KdsColumn *column = column_find(warp, stage->column);
 	const uint32_t *bitmap = stage->table.bitmap;
 	uint64_t low = stage->low;
 	uint64_t span = (uint64_t) stage->high - low;
 	ITEM_ARRAY int64_t words[ITEMS];
 	FLAG_ARRAY uint8_t present[ITEMS];
 
-	column_read_words(warp, stage->column.relation, column, column->base, words);
-	column_read_present(warp, stage->column.relation, column, present);
-	if (stage->kind == STAGE_RANGE)
+	column_read_words(rows, column, column->base, words);
+	column_read_present(rows, column, present);
+	if (bitmap == NULL)
 	{
-		FOR_ITEMS_APART(i, warp->count)
-		warp->live[i] = present[i] & ((uint64_t) words[i] - low <= span);
+		FOR_ITEMS_APART(i, rows.count)
+		passed[i] = present[i] & ((uint64_t) words[i] - low <= span);
 	}
 	else
 	{
-		FOR_ITEMS_APART(i, warp->count)
+		FOR_ITEMS_APART(i, rows.count)
 		{
 			uint64_t offset = (uint64_t) words[i] - low;
 			bool inside = present[i] & (offset <= span);
 			uint32_t bit = inside ? (uint32_t) offset : 0;
 
-			warp->live[i] = inside & (READ_ONLY(bitmap + (int32_t) (bit / 32)) >> (bit % 32));
+			passed[i] = inside & (READ_ONLY(bitmap + (int32_t) (bit / 32)) >> (bit % 32));
 		}
 	}
+}
+
+OUTLINE void
+stage_filter_column(Warp *warp, const Stage *stage)
+{
+	filter_column(stage, column_find(warp, stage->column), warp_rows(warp, stage->column.relation),
+				  warp->live);
 }
 
 OUTLINE void

@@ -135,6 +135,12 @@ typedef struct GroupFinish
 	uint32_t groups;
 } GroupFinish;
 
+INLINE bool
+join_tests_existence(int join)
+{
+	return join == JOIN_KIND_SEMI || join == JOIN_KIND_ANTI;
+}
+
 typedef enum StageKind
 {
 	STAGE_RANGE,	  /* a column lies between two words */
@@ -168,8 +174,9 @@ typedef struct Stage
 	bool decides; /* a lookup that needs no match stage */
 	ColumnId column;
 	uint32_t op_count;
-	uint32_t queue;	  /* where its queue starts in a warp's context, in words */
-	uint64_t carried; /* the slots that its queue holds */
+	uint32_t invariant_ops; /* a match's first operations, which do not depend on the candidate */
+	uint32_t queue;			/* where its queue starts in a warp's context, in words */
+	uint64_t carried;		/* the slots that its queue holds */
 	int64_t low;
 	int64_t high;
 	const Op *ops;
@@ -177,12 +184,6 @@ typedef struct Stage
 	JoinTable table;
 	Inquiry inquiry;
 } Stage;
-
-typedef struct RelationView
-{
-	const KdsColumn *columns;
-	bool nullable; /* its row number may be NO_ROW */
-} RelationView;
 
 /* Rows of one source chunk. A warp claims a morsel of them at a time. */
 typedef struct SourceRange
@@ -207,7 +208,8 @@ typedef struct WarpContext
 	uint32_t morsel_chunk; /* of the rows claimed and not yet read */
 	uint32_t next_row;
 	uint32_t end_row;
-	uint32_t exhausted; /* no morsel is left to claim */
+	uint32_t exhausted;		/* no morsel is left to claim */
+	uint32_t met_undecided; /* among one row's candidates, so it takes them one at a time */
 	uint16_t fill[MAX_STAGES];
 } WarpContext;
 
@@ -232,11 +234,12 @@ typedef struct Pipeline
 	uint32_t context_words;
 	uint32_t slice_microseconds;
 	bool resumes;
+	uint8_t leading_filters; /* the first stages, while they are ranges or key filters */
 	/* If not the source, the ranges name this relation's rows, and the unmatched ones enter. */
 	uint8_t entry_relation;
 	uint8_t entry_stage;
 	const uint8_t *entry_matched;
-	RelationView relations[MAX_DEPTHS + 1]; /* the source has columns for each chunk */
+	const KdsColumn *relations[MAX_DEPTHS + 1]; /* the source has columns for each chunk */
 	Store store;
 	GroupTable groups;
 } Pipeline;

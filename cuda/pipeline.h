@@ -18,7 +18,12 @@
 /* A tile with fewer live rows than this is compacted. */
 #define DENSE_ROWS (TILE * 5 / 8)
 #define TILES_BETWEEN_CLOCK_READS 16
-#define NO_STAGE (-1)
+/* A leading filter is cheaper than compaction unless there are fewer than this. */
+#define SPARSE_ROWS (TILE / 8)
+#define TILES_A_READ 8
+#define TILES_AHEAD 4
+#define NO_TILE (-1)
+#define ALL_DONE (-2)
 
 INLINE void
 warp_enter_chunk(Warp *warp, uint32_t chunk)
@@ -26,8 +31,8 @@ warp_enter_chunk(Warp *warp, uint32_t chunk)
 	const Pipeline *pipeline = warp->pipeline;
 
 	warp->context.chunk = chunk;
-	warp->source = pipeline->relations[SOURCE_RELATION].columns +
-				   (size_t) chunk * pipeline->source_column_count;
+	warp->source =
+		pipeline->relations[SOURCE_RELATION] + (size_t) chunk * pipeline->source_column_count;
 }
 
 INLINE void
@@ -64,30 +69,75 @@ warp_read_unmatched(Warp *warp)
 		for (int relation = 0; relation < pipeline->entry_relation; relation++)
 			warp->slots[relation][i] = NO_ROW;
 	}
-	warp->first_row = NO_ROW;
+	warp->consecutive = NO_RELATION;
 	warp->rows_out[pipeline->entry_stage - 1] += tile_count(warp->live, warp->count);
 }
 
 INLINE void
-warp_read_source(Warp *warp)
+warp_hold_rows(Warp *warp, TileRows rows)
 {
-	uint32_t first = warp->context.next_row;
-	int count = (int) LESSER(warp->context.end_row - first, TILE);
-
-	FOR_ITEMS_APART(i, count)
+	FOR_ITEMS_APART(i, rows.count)
 	{
-		warp->live[i] = ITEM_INDEX(i) < count;
-		warp->slots[SOURCE_RELATION][i] = first + ITEM_INDEX(i);
+		warp->live[i] = rows.live[i];
+		warp->slots[SOURCE_RELATION][i] = tile_row(rows, i);
 	}
-	warp->count = count;
-	warp->first_row = first;
-	warp->has_tickets = false;
-	warp->context.next_row = first + count;
+	warp->count = rows.count;
+	warp->consecutive = SOURCE_RELATION;
+	warp->first_row = rows.first;
 	if (warp->pipeline->entry_relation != SOURCE_RELATION)
 		warp_read_unmatched(warp);
 }
 
-/* Puts a tile in the warp's hands and returns its stage, or NO_STAGE when all work is done. */
+/*
+ * Most rows end at the leading column filters, so those run here, on local variables. Returns the
+ * stage of the first tile that stays dense, or NO_TILE after queueing the survivors of a few.
+ */
+OUTLINE int
+warp_read_source(Warp *warp)
+{
+	const Stage *stages = warp->pipeline->stages;
+	const KdsColumn *source = warp->source;
+	int filters = warp->pipeline->leading_filters;
+	uint32_t first = warp->context.next_row;
+	uint32_t end = first + LESSER(warp->context.end_row - first, TILES_A_READ * TILE);
+	uint32_t ahead = warp->context.end_row - first > (TILES_A_READ + TILES_AHEAD) * TILE
+						 ? TILES_AHEAD * TILE
+						 : 0;
+	int held = NO_TILE;
+
+	warp->has_tickets = false;
+	while (first < end && held == NO_TILE && warp->ready_queues == 0)
+	{
+		FLAG_ARRAY uint8_t live[ITEMS];
+		TileRows rows = {(int) LESSER(end - first, TILE), first, NULL, live};
+		int survivors = rows.count;
+		int stage = 0;
+
+		FOR_ITEMS_APART(i, rows.count)
+		live[i] = ITEM_INDEX(i) < rows.count;
+		for (; stage < filters && (stage == 0 || survivors >= SPARSE_ROWS); stage++)
+		{
+			const KdsColumn *column = source + stages[stage].column.column;
+
+			tile_prefetch(column->values, column->width, first + ahead, rows.count);
+			filter_column(stages + stage, column, rows, live);
+			survivors = tile_count(live, rows.count);
+			warp->rows_out[stage] += survivors;
+		}
+		if (stage == 0 || survivors >= DENSE_ROWS)
+		{
+			warp_hold_rows(warp, rows);
+			held = stage + warp->pipeline->entry_stage;
+		}
+		else if (survivors > 0)
+			queue_push_rows(warp, stage, rows);
+		first += rows.count;
+	}
+	warp->context.next_row = first;
+	return held;
+}
+
+/* Puts a tile in the warp's hands and returns its stage; or NO_TILE, or ALL_DONE. */
 INLINE int
 warp_next_tile(Warp *warp)
 {
@@ -109,18 +159,15 @@ warp_next_tile(Warp *warp)
 			for (stage = 0; stage < stage_count && context->fill[stage] == 0; stage++)
 				;
 			if (stage == stage_count && context->exhausted)
-				return NO_STAGE;
+				return ALL_DONE;
 			if (stage == stage_count)
 				warp_enter_chunk(warp, context->morsel_chunk);
 		}
 	}
-	if (stage < stage_count)
-	{
-		queue_pop(warp, stage);
-		return stage;
-	}
-	warp_read_source(warp);
-	return pipeline->entry_stage;
+	if (stage == stage_count)
+		return warp_read_source(warp);
+	queue_pop(warp, stage, false);
+	return stage;
 }
 
 INLINE void
@@ -217,9 +264,10 @@ pipeline_run(Warp *warp, const Pipeline *pipeline, uint32_t index)
 	{
 		int stage = warp_next_tile(warp);
 
-		if (stage == NO_STAGE)
+		if (stage == ALL_DONE)
 			break;
-		warp_carry_tile(warp, stage);
+		if (stage != NO_TILE)
+			warp_carry_tile(warp, stage);
 		if (tiles % TILES_BETWEEN_CLOCK_READS == 0 && warp_any(clock_microseconds() > deadline))
 			warp->must_suspend = true;
 	}

@@ -143,7 +143,7 @@ stage_store(Warp *warp, int stage)
 		waiting[i] = rows[i] == NO_ROW;
 		warp->live[i] &= !waiting[i];
 	}
-	if (tile_count(waiting, warp->count) > 0)
+	if (tile_any(waiting, warp->count))
 		queue_defer(warp, stage, waiting);
 }
 

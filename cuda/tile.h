@@ -64,6 +64,15 @@ tile_count(const uint8_t *flags, int count)
 	return total;
 }
 
+/* Starts to bring in a later tile of a column, since a warp has only one in flight. */
+INLINE void
+tile_prefetch(const void *values, uint32_t width, uint32_t first, int count)
+{
+	if (LANE * ITEMS < count)
+		asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *) values +
+													  ((size_t) first + LANE * ITEMS) * width));
+}
+
 INLINE void
 warp_sync(void)
 {
@@ -202,6 +211,9 @@ tile_count(const uint8_t *flags, int count)
 	return total;
 }
 
+/* The processor does this by itself. */
+#define tile_prefetch(values, width, first, count) ((void) (first))
+
 INLINE void
 warp_sync(void)
 {
@@ -274,6 +286,16 @@ atomic_add_double(uint64_t *address, double value)
 
 /* Spreads the numbers below a limit over the lanes. */
 #define FOR_LANES(n, limit) for (uint32_t n = LANE; n < (limit); n += LANES)
+
+INLINE bool
+tile_any(const uint8_t *flags, int count)
+{
+	uint8_t any = 0;
+
+	FOR_ITEMS(i, count)
+		any |= flags[i];
+	return warp_any(any != 0);
+}
 
 /* The sum of the lanes before this one. */
 INLINE uint64_t

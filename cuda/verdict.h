@@ -80,10 +80,24 @@ settle_undecided(Warp *warp, int index, uint8_t *undecided)
 	tickets_prepare(warp);
 	FOR_ITEMS_ROLLED(i, warp->count)
 	undecided[i] = undecided[i] && !answer_take(warp, stage, i);
-	if (tile_count(undecided, warp->count) == 0)
+	if (!tile_any(undecided, warp->count))
 		return;
 	questions_ask(warp, stage, undecided);
 	rows_wait(warp, index, undecided);
+}
+
+/* Flags the live items that lack one of the stage's results, and returns whether there are any. */
+INLINE bool
+find_undecided(const Warp *warp, const Stage *stage, uint8_t *undecided)
+{
+	if (!stage->may_ask)
+		return false;
+	FOR_ITEMS(i, warp->count)
+		undecided[i] = 0;
+	for (int result = 0; result < stage->result_count; result++)
+		FOR_ITEMS_APART(i, warp->count)
+	undecided[i] |= warp->live[i] & (warp->registers[result].state[i] / STATE_UNDECIDED);
+	return tile_any(undecided, warp->count);
 }
 
 /* Afterwards every live item has all its results. */
@@ -94,14 +108,7 @@ stage_evaluate(Warp *warp, int index)
 	FLAG_ARRAY uint8_t undecided[ITEMS];
 
 	program_run(warp, stage->ops, stage->op_count);
-	if (!stage->may_ask)
-		return;
-	FOR_ITEMS(i, warp->count)
-		undecided[i] = 0;
-	for (int result = 0; result < stage->result_count; result++)
-		FOR_ITEMS_APART(i, warp->count)
-	undecided[i] |= warp->live[i] & (warp->registers[result].state[i] / STATE_UNDECIDED);
-	if (tile_count(undecided, warp->count) > 0)
+	if (find_undecided(warp, stage, undecided))
 		settle_undecided(warp, index, undecided);
 }
 
@@ -121,8 +128,8 @@ stage_filter_by_entry(Warp *warp, int index)
 	FLAG_ARRAY uint8_t open[ITEMS];
 	FLAG_ARRAY uint8_t asking[ITEMS];
 
-	column_read_words(warp, SOURCE_RELATION, column, 0, codes);
-	column_read_present(warp, SOURCE_RELATION, column, open);
+	column_read_words(warp_rows(warp, SOURCE_RELATION), column, 0, codes);
+	column_read_present(warp_rows(warp, SOURCE_RELATION), column, open);
 	FOR_ITEMS(i, warp->count)
 	{
 		uint32_t known;
@@ -132,7 +139,7 @@ stage_filter_by_entry(Warp *warp, int index)
 		open[i] = warp->live[i] & (known < MEMO_REJECTED);
 		warp->live[i] &= known != MEMO_REJECTED;
 	}
-	if (tile_count(open, warp->count) == 0)
+	if (!tile_any(open, warp->count))
 		return;
 
 	tickets_prepare(warp);
@@ -157,7 +164,7 @@ stage_filter_by_entry(Warp *warp, int index)
 		open[i] = known < MEMO_REJECTED;
 		warp->live[i] = known != MEMO_REJECTED;
 	}
-	if (tile_count(open, warp->count) == 0)
+	if (!tile_any(open, warp->count))
 		return;
 	questions_ask(warp, stage, asking);
 	FOR_ITEMS(i, warp->count)

@@ -27,6 +27,17 @@ typedef struct Vector
 #define FILL_URGENT 0x8000
 #define FILL_ROWS(fill) ((fill) & (FILL_URGENT - 1))
 
+#define NO_RELATION (-1)
+
+/* One relation's rows in a tile. Passed by value, so that a hot loop keeps it in registers. */
+typedef struct TileRows
+{
+	int count;
+	uint32_t first;
+	const uint32_t *numbers; /* NULL if they count up from `first` */
+	const uint8_t *live;
+} TileRows;
+
 /* Arrays over ITEMS belong to the lane; everything else is the same in all lanes. */
 typedef struct Warp
 {
@@ -37,9 +48,10 @@ typedef struct Warp
 	int ready_queues;
 	bool must_suspend;
 
-	int count;			/* the tile's extent; items beyond it are not live */
-	uint32_t first_row; /* if the items are consecutive source rows, else NO_ROW */
-	bool has_tickets;	/* whether SLOT_TICKET is meaningful */
+	int count;		 /* the tile's extent; items beyond it are not live */
+	int consecutive; /* the relation whose rows follow each other from first_row, or NO_RELATION */
+	uint32_t first_row;
+	bool has_tickets; /* whether SLOT_TICKET is meaningful */
 
 	FLAG_ARRAY uint8_t live[ITEMS];
 	WarpContext context;
@@ -50,6 +62,21 @@ typedef struct Warp
 	/* Computed strings. On a GPU only the lane can read them, and only with plain loads. */
 	uint64_t strings[SHORT_STRINGS][ITEMS][SHORT_STRING_WORDS];
 } Warp;
+
+INLINE TileRows
+warp_rows(const Warp *warp, int relation)
+{
+	TileRows rows = {warp->count, warp->first_row,
+					 relation == warp->consecutive ? NULL : warp->slots[relation], warp->live};
+
+	return rows;
+}
+
+INLINE uint32_t
+tile_row(TileRows rows, int i)
+{
+	return rows.numbers != NULL ? rows.numbers[i] : rows.first + ITEM_INDEX(i);
+}
 
 INLINE Value
 vector_value(const Vector *vector, int kind, int i)
@@ -92,28 +119,41 @@ queue_set_fill(Warp *warp, int stage, uint32_t fill)
 	warp->context.fill[stage] = (uint16_t) fill;
 }
 
-/* Compacts the flagged items of the tile onto the queue before a stage. */
+/* Compacts live rows onto the queue before a stage. Their other slots are the warp's. */
 INLINE void
-queue_push(Warp *warp, int stage, const uint8_t *flags)
+queue_push_rows(Warp *warp, int stage, TileRows source)
 {
 	const Stage *target = &warp->pipeline->stages[stage];
 	uint32_t fill = warp->context.fill[stage];
 	uint32_t *queue = warp->queues + target->queue + FILL_ROWS(fill);
 	Selection selection;
 
-	tile_select(&selection, flags, warp->count);
+	tile_select(&selection, source.live, source.count);
 	if (selection.count == 0)
 		return;
 	for (uint64_t slots = target->carried; slots != 0; slots &= slots - 1)
 	{
 		int slot = lowest_bit(slots);
-		bool blank = slot == SLOT_TICKET && !warp->has_tickets;
 
-		FOR_SELECTED(i, rank, &selection)
-			queue[rank] = blank ? NO_ROW : warp->slots[slot][i];
+		if (slot == SOURCE_RELATION)
+			FOR_SELECTED(i, rank, &selection)
+				queue[rank] = tile_row(source, i);
+		else
+			FOR_SELECTED(i, rank, &selection)
+				queue[rank] =
+					slot == SLOT_TICKET && !warp->has_tickets ? NO_ROW : warp->slots[slot][i];
 		queue += (size_t) QUEUE_TILES * TILE;
 	}
 	queue_set_fill(warp, stage, fill + selection.count);
+}
+
+/* The same for the flagged items of the warp's tile. */
+INLINE void
+queue_push(Warp *warp, int stage, const uint8_t *flags)
+{
+	TileRows source = {warp->count, 0, warp->slots[SOURCE_RELATION], flags};
+
+	queue_push_rows(warp, stage, source);
 }
 
 /* Puts back rows that cannot go on until the host has acted; the warp stops after this tile. */
@@ -125,14 +165,15 @@ queue_defer(Warp *warp, int stage, const uint8_t *flags)
 	warp->must_suspend = true;
 }
 
-/* Takes the newest rows of a queue as the tile. */
+/* Takes the newest rows of a queue as the tile, or gives every item the one newest row. */
 INLINE void
-queue_pop(Warp *warp, int stage)
+queue_pop(Warp *warp, int stage, bool spreads)
 {
 	const Stage *target = &warp->pipeline->stages[stage];
 	int rows = FILL_ROWS(warp->context.fill[stage]);
-	int count = LESSER(rows, TILE);
-	const uint32_t *queue = warp->queues + target->queue + (rows - count);
+	int taken = spreads ? 1 : LESSER(rows, TILE);
+	int count = spreads ? TILE : taken;
+	const uint32_t *queue = warp->queues + target->queue + (rows - taken);
 
 	warp_sync();
 	for (uint64_t slots = target->carried; slots != 0; slots &= slots - 1)
@@ -140,16 +181,16 @@ queue_pop(Warp *warp, int stage)
 		uint32_t *slot = warp->slots[lowest_bit(slots)];
 
 		FOR_ITEMS_APART(i, count)
-		slot[i] = ITEM_INDEX(i) < count ? queue[ITEM_INDEX(i)] : 0;
+		slot[i] = ITEM_INDEX(i) < count ? queue[spreads ? 0 : ITEM_INDEX(i)] : 0;
 		queue += (size_t) QUEUE_TILES * TILE;
 	}
 	warp_sync();
 	FOR_ITEMS(i, count)
 		warp->live[i] = ITEM_INDEX(i) < count;
 	warp->count = count;
-	warp->first_row = NO_ROW;
+	warp->consecutive = NO_RELATION;
 	warp->has_tickets = target->may_ask;
-	queue_set_fill(warp, stage, rows - count);
+	queue_set_fill(warp, stage, rows - taken);
 }
 
 #endif

@@ -174,7 +174,7 @@ void
 decoder_run(const Decoder *decoder, const HeapTupleHeader *tuples, int count, Builder *builder)
 {
 	Walk walk;
-	bits8 always_present[BITMAPLEN(HEAP_NATTS_MASK)];
+	bits8 always_present[HEAP_NATTS_MASK / BITS_PER_BYTE + 1];
 	int common;
 
 	if (count == 0)

@@ -12,6 +12,8 @@
 #include "plan/wrapper.h"
 #include "settings.h"
 
+#define UNFINISHED_MARKUP 0.025
+
 static set_join_pathlist_hook_type previous_join_hook;
 static join_search_hook_type previous_search_hook;
 static create_upper_paths_hook_type previous_upper_hook;
@@ -30,6 +32,19 @@ recipe_for(PlannerInfo *root, RelOptInfo *join, const RelOptInfo *result)
 	return wrapper_is_worth_costing(result) && examine_query(root)->obstacle == NULL
 			   ? join_best(root, join)
 			   : NULL;
+}
+
+/*
+ * The planner takes costs within 1% as equal, and the feed dwarfs the rest. Without a mark-up on a
+ * task that leaves joins or an aggregation above it, chance would decide where the task ends.
+ */
+static double
+markup(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	bool is_top = bms_is_subset(root->all_baserels, rel->relids);
+	bool is_grouped = root->parse->hasAggs || root->parse->groupClause != NIL;
+
+	return 1 + UNFINISHED_MARKUP * (!is_top + is_grouped);
 }
 
 static void
@@ -54,6 +69,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 	startup = TASK_COST + best->build_cost + rel->reltarget->cost.startup;
 	total = startup + best->run_cost + cost_to_transfer(rel->rows) +
 			rel->rows * rel->reltarget->cost.per_tuple;
+	startup *= markup(root, rel);
+	total *= markup(root, rel);
 	if (wrapper_may_win(rel, startup, total))
 		wrapper_add(rel, recipe_chain(root, best), recipe_links(best, NIL),
 					examine_query(root)->may_stop_early, startup, total);

@@ -8,8 +8,6 @@
 /* A warp drains its queues between most morsels, so they are long; a few each even out the load. */
 #define MORSELS_A_WARP 2
 #define MOST_MORSEL_ROWS 32768
-/* Where one row can become thousands, even a few are worth a warp. */
-#define LEAST_EXPANDING_MORSEL_ROWS 32
 #define LEAST_FIRST_ROWS 65536
 
 /* Whether the bounds of a chunk's columns show that a leading filter rejects all its rows. */
@@ -117,8 +115,9 @@ open_ranges(PipelineRun *run)
 	uint64_t context_size = run->context_words * sizeof(uint32_t);
 	uint64_t warps =
 		LESSER(device.max_warps, GREATER(run->task->budget.limit / 4 / context_size, 1));
-	uint32_t least = run->expands ? LEAST_EXPANDING_MORSEL_ROWS : device.least_morsel_rows;
+	uint32_t least = GREATER(device.least_morsel_rows / run->fan_out, 1);
 	uint64_t rows = 0;
+	uint64_t morsels;
 
 	for (uint32_t range = 0; range < batch->input.range_count; range++)
 		rows += batch->input.ranges[range].end_row - batch->input.ranges[range].first_row;
@@ -127,8 +126,12 @@ open_ranges(PipelineRun *run)
 		batch_close(run);
 		return true;
 	}
-	batch->morsel_rows = LESSER(GREATER(rows / (warps * MORSELS_A_WARP), least), MOST_MORSEL_ROWS);
-	if (batch->morsel_rows > least)
+	/* Each range ends in a short morsel. One more than the warps can share would cost a whole turn.
+	 */
+	morsels = GREATER(warps * MORSELS_A_WARP, 2 * (uint64_t) batch->input.range_count) -
+			  batch->input.range_count + 1;
+	batch->morsel_rows = LESSER(GREATER((rows - 1) / morsels + 1, least), MOST_MORSEL_ROWS);
+	if (batch->morsel_rows > device.tile_rows)
 		batch->morsel_rows = ROUND_UP(batch->morsel_rows, device.tile_rows);
 	for (uint32_t at = 0; at < batch->input.range_count; at++)
 	{
@@ -251,7 +254,7 @@ describe_stage(const PipelineRun *run, uint32_t at, Pipeline *pipeline, Stage *s
 
 		stage->table.columns =
 			arguments_put(arguments, inner->columns, inner->column_count * sizeof(KdsColumn));
-		pipeline->relations[stage->relation].columns = stage->table.columns;
+		pipeline->relations[stage->relation] = stage->table.columns;
 	}
 	if (stage->may_ask)
 		row_store_describe(&state->questions, arguments, &stage->inquiry.questions);
@@ -305,9 +308,11 @@ gather_arguments(PipelineRun *run)
 	pipeline.store.bounds_key = run->spec->key_count == 1;
 	for (uint32_t at = 0; at < run->stage_count; at++)
 		describe_stage(run, at, &pipeline, &run->stages[at]);
-	for (int relation = 0; relation <= MAX_DEPTHS; relation++)
-		pipeline.relations[relation].nullable = run->has_outer_join;
-	if (batch->unmatched_of != NO_STAGE_INDEX)
+	if (batch->unmatched_of == NO_STAGE_INDEX)
+		while (run->stages[pipeline.leading_filters].kind == STAGE_RANGE ||
+			   run->stages[pipeline.leading_filters].kind == STAGE_KEY_FILTER)
+			pipeline.leading_filters++;
+	else
 	{
 		pipeline.entry_stage = batch->unmatched_of + 1;
 		pipeline.entry_relation = run->stages[batch->unmatched_of].relation;
@@ -320,7 +325,7 @@ gather_arguments(PipelineRun *run)
 									batch->input.range_count * sizeof(SourceRange));
 	pipeline.memo_offsets = arguments_put(arguments, batch->memo_offsets,
 										  (batch->input.chunk_count + 1) * sizeof(uint32_t));
-	pipeline.relations[SOURCE_RELATION].columns =
+	pipeline.relations[SOURCE_RELATION] =
 		arguments_put(arguments, batch->columns, source_columns * sizeof(KdsColumn));
 	return arguments_put(arguments, &pipeline, sizeof(pipeline));
 }

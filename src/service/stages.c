@@ -1,9 +1,11 @@
 #include "service/stages.h"
 
+#include "service/hoist.h"
 #include "service/support.h"
 
 /* A key filter that passes more of its rows than this is not worth a stage of its own. */
 #define SELECTIVE 0.7
+#define REPEATED_KEY_FAN_OUT 32
 
 static uint64_t
 column_slot(ColumnId column)
@@ -107,7 +109,6 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 	Stage match = stage_of_step(step + 1);
 	JoinTable table = inner->table;
 	bool repeats = table.kind == TABLE_LOOP ? table.rows > 1 : table.list != NULL;
-	bool tests_existence = step->join == JOIN_KIND_SEMI || step->join == JOIN_KIND_ANTI;
 	bool may_filter =
 		table.kind == TABLE_DIRECT && step->on_column && !join_keeps_unmatched_outer(step->join);
 	bool bitmap_suffices;
@@ -118,7 +119,9 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 		(table.matched = memory_allocate_zeros(&run->memory, table.rows, CHARGED)) == NULL)
 		return false;
 	lookup.table = match.table = table;
-	lookup.decides = match.result_count == 0 && (!repeats || tests_existence);
+	match.invariant_ops =
+		hoist_invariants(run->task->ops + step[1].ops.first, match.op_count, match.relation);
+	lookup.decides = match.result_count == 0 && (!repeats || join_tests_existence(step->join));
 	bitmap_suffices = may_filter && lookup.decides && table.matched == NULL &&
 					  (slots_read & SLOT_BIT(step->relation)) == 0;
 
@@ -134,8 +137,9 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 		insert_stage(run, run->stage_count, lookup, index);
 	if (!lookup.decides)
 		insert_stage(run, run->stage_count, match, index + 1);
-	run->expands |= !lookup.decides && repeats;
-	run->has_outer_join |= step->join != JOIN_KIND_INNER && !tests_existence;
+	if (!lookup.decides && repeats)
+		run->fan_out =
+			GREATER(run->fan_out, table.kind == TABLE_LOOP ? table.rows : REPEATED_KEY_FAN_OUT);
 	return true;
 }
 
@@ -172,6 +176,7 @@ stages_plan(PipelineRun *run)
 	Span steps = run->spec->steps;
 	uint64_t slots_read = 0;
 
+	run->fan_out = 1;
 	run->stages = host_allocate(steps.count + MAX_DEPTHS, sizeof(Stage));
 	run->states = host_allocate(steps.count + MAX_DEPTHS, sizeof(StageState));
 	for (uint32_t index = steps.first; index < steps.first + steps.count; index++)

@@ -49,8 +49,7 @@ typedef struct PipelineRun
 	StageState *states;
 	uint32_t stage_count;
 	uint32_t context_words;
-	bool has_outer_join;
-	bool expands;
+	uint32_t fan_out; /* a guess at the most candidates of one row; each then deserves more warps */
 	Batch batch;
 	uint32_t unmatched_done; /* stages before this have released their unmatched rows */
 	PipelineStatus status;

@@ -176,7 +176,7 @@ put_column(ReturnSetInfo *result, Relation table, const CachedColumnReport *repo
 
 	visibilitymap_count(table, &visible, NULL);
 	reason = streaming_reason(report, pages, visible);
-	if (name != NULL)
+	if (name != NULL && get_attnum(RelationGetRelid(table), name) != InvalidAttrNumber)
 		tuplestore_putvalues(result->setResult, result->setDesc,
 							 (Datum[]){ObjectIdGetDatum(RelationGetRelid(table)),
 									   DirectFunctionCall1(namein, CStringGetDatum(name)),
