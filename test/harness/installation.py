@@ -8,6 +8,7 @@ the original untouched. With GPUJOIN_INSTALLED=1 it is the PostgreSQL on PATH, a
 import atexit
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -31,6 +32,18 @@ def is_installed():
 def bindir():
     """Returns the directory of the server's programs. A private copy lasts until exit."""
     return _find_installed() if is_installed() else _stage()
+
+
+def major_version():
+    version = subprocess.check_output([bindir() / "postgres", "--version"], text=True)
+    return int(re.search(r"\d+", version)[0])
+
+
+def server_headers():
+    """Returns the directory of the server's headers, or None if they are not installed."""
+    program = shutil.which(bindir() / "pg_config" if is_installed() else _pg_config_program())
+    headers = program and _pg_config("includedir-server", program)
+    return headers if headers and (headers / "postgres.h").exists() else None
 
 
 def _pg_config_program():

@@ -7,6 +7,7 @@ from ctypes import c_char_p, c_int, c_void_p
 from . import installation
 
 CONNECTION_OK = 0
+TRANSACTION_IDLE = 0
 COPY_OUT, COPY_IN, FATAL_ERROR = 3, 4, 7
 DIAG_SQLSTATE, DIAG_MESSAGE, DIAG_DETAIL, DIAG_HINT = b"CMDH"
 
@@ -39,6 +40,7 @@ PROTOTYPES = {
     "PQsetNoticeReceiver": (c_void_p, c_void_p, NoticeReceiver, c_void_p),
     "PQsocket": (c_int, c_void_p),
     "PQstatus": (c_int, c_void_p),
+    "PQtransactionStatus": (c_int, c_void_p),
 }
 
 

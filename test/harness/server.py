@@ -24,6 +24,8 @@ PORT = 5432  # It only names the socket file, and the directory is private.
 PR_SET_PDEATHSIG = 1
 STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 DEFAULT_SETTINGS = {"fsync": "off", "timezone": "UTC", "log_line_prefix": "%m [%p] "}
+# Another process's snapshot or pin would keep VACUUM from marking a page all-visible.
+NO_BACKGROUND_WORK = {"autovacuum": "off", "bgwriter_lru_maxpages": 0, "max_wal_size": "4GB"}
 
 
 class ServerError(Exception):
@@ -47,7 +49,8 @@ def wait_until(condition, what, timeout=60):
 class Server:
     """A cluster that runs inside a `with` block. Start it from the main thread."""
 
-    def __init__(self, settings=None):
+    def __init__(self, settings=None, initdb_options=()):
+        self.initdb_options = initdb_options
         self.settings = DEFAULT_SETTINGS | (settings or {})
         self.bindir = installation.bindir()
         self.directory = None  # The server may read and write here.
@@ -156,6 +159,7 @@ class Server:
 
     def _initdb(self):
         options = ["--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
+        options += self.initdb_options
         if self._spawn(["initdb", "-D", self.data_directory, "-U", SUPERUSER, *options]).wait():
             raise self.failure("could not create the cluster")
         with (self.data_directory / "postgresql.conf").open("a") as configuration:
@@ -189,12 +193,12 @@ class GpuJoinServer(Server):
     The device is "cpu", "cuda" or "auto"; by default GPUJOIN_DEVICE names it, or else it is "cpu".
     """
 
-    def __init__(self, settings=None, device=None):
+    def __init__(self, settings=None, device=None, initdb_options=()):
         preload = {
             "shared_preload_libraries": "gpujoin",
             "gpujoin.device": device or default_device(),
         }
-        super().__init__(preload | (settings or {}))
+        super().__init__(preload | (settings or {}), initdb_options)
         self._has_extension = False
 
     def wait_until_ready(self):
@@ -219,6 +223,29 @@ class GpuJoinServer(Server):
             raise self.failure(f"the server shows no {wanted} device") from None
         if wanted != "auto" and any(kind != wanted for _, kind in devices):
             raise self.failure(f"the server runs on {devices}, not on a {wanted} device")
+
+
+class Standby(GpuJoinServer):
+    """A hot standby that streams from a running GpuJoinServer."""
+
+    def __init__(self, primary, settings=None):
+        super().__init__(primary.settings | (settings or {}))
+        self._primary = primary
+        self._has_extension = True
+
+    def catch_up(self):
+        """Waits until all that the primary has logged so far is replayed."""
+        with self._primary.connect() as primary, self.connect() as standby:
+            # A commit flushes the records before it, such as VACUUM's.
+            end = primary.value("SELECT pg_logical_emit_message(true, 'flush', '')")
+            replayed = f"SELECT pg_last_wal_replay_lsn() >= '{end}'"
+            wait_until(lambda: standby.value(replayed) == "t", "the standby to catch up")
+
+    def _initdb(self):
+        source = ["-h", self._primary.directory, "-p", str(PORT), "-U", SUPERUSER]
+        options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        if self._spawn(["pg_basebackup", "-D", self.data_directory, *source, *options]).wait():
+            raise self.failure("could not copy the primary")
 
 
 def _forget_other_clusters():

@@ -64,6 +64,10 @@ class Session:
     def is_connected(self):
         return self._pq.PQstatus(self._connection) == libpq.CONNECTION_OK
 
+    @property
+    def in_transaction(self):
+        return self._pq.PQtransactionStatus(self._connection) != libpq.TRANSACTION_IDLE
+
     def execute(self, sql, timeout=None):
         """Runs SQL and returns the last statement's Result, or raises SqlError.
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from .. import REPOSITORY
-from ..server import GpuJoinServer
+from ..server import NO_BACKGROUND_WORK, GpuJoinServer
 from . import select
 
 
@@ -29,7 +29,7 @@ def _run(tally, suite, driver, input_directory, files):
     shutil.rmtree(output, ignore_errors=True)
     output.mkdir(parents=True)
 
-    with GpuJoinServer() as server:
+    with GpuJoinServer(NO_BACKGROUND_WORK) as server:
         command = [
             _pkglibdir(server) / "pgxs" / "src" / "test" / suite / driver,
             f"--bindir={server.bindir}",

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from .. import REPOSITORY
-from ..server import GpuJoinServer
+from ..server import NO_BACKGROUND_WORK, GpuJoinServer
 from . import select
 
 # An assertion's line, and the comment lines that explain it.
@@ -16,7 +16,7 @@ def run(tally, patterns):
     files = select(REPOSITORY.glob("test/tap/*.sql"), patterns)
     if not files:
         return
-    with GpuJoinServer() as server:
+    with GpuJoinServer(NO_BACKGROUND_WORK) as server:
         with server.connect("template1") as session:
             session.execute("CREATE EXTENSION pgtap")
         for file in files:
