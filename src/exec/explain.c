@@ -120,7 +120,7 @@ show_totals(const GpuJoinState *state, ExplainState *explain)
 
 	show_count("Pages Resident", totals->feed->pages_resident, explain);
 	show_count("Pages Streamed", totals->feed->pages_streamed, explain);
-	if (totals->feed->pages_streamed > 0)
+	if (totals->feed->reasons != NIL)
 		ExplainPropertyList("Streamed Because", totals->feed->reasons, explain);
 	if (all || totals->feed->workers > 0)
 		show_count("Feed Workers", totals->feed->workers, explain);

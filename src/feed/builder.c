@@ -12,6 +12,13 @@
 #define MOST_HEAP_SIZE ((uint64) UINT32_MAX)
 #define MOST_ENTRIES 65535
 
+/* Plain x86-64 cannot compare 64-bit integers in vectors. */
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
 typedef struct DictionaryEntry
 {
 	uint32 offset; /* in the heap */
@@ -236,7 +243,7 @@ append_references(Builder *builder, StagedColumn *column, const Datum *datums, c
 	MemoryContextSwitchTo(caller);
 }
 
-void
+VECTORISED void
 builder_append(Builder *builder, int index, const Datum *datums, const bool *nulls, uint32 rows)
 {
 	StagedColumn *column = &builder->columns[index];
@@ -306,7 +313,7 @@ pack_words(void *restrict values, uint32 width, const int64 *restrict words, int
 		kds_store(values, width, row, (uint64) words[row] - (uint64) base);
 }
 
-static void
+VECTORISED static void
 pack_column(const StagedColumn *column, uint32 rows, char *address)
 {
 	const KdsHeader *header = &column->header;

@@ -20,6 +20,7 @@ struct Reader
 	Buffer map_buffer;
 	bool leads;
 	bool must_stop;
+	int32 unvacuumed; /* pages of the current claim */
 
 	Builder *streamed;
 	Builder *cacheable; /* the all-visible pages of one segment */
@@ -177,6 +178,7 @@ read_page(Reader *reader, BlockNumber number, bool cacheable)
 	check_snapshot_age(reader->snapshot, reader->table, page);
 	cacheable = cacheable && PageIsAllVisible(page) &&
 				VM_ALL_VISIBLE(reader->table, number, &reader->map_buffer);
+	reader->unvacuumed += !cacheable && !PageIsNew(page);
 	lsn = cacheable ? BufferGetLSNAtomic(buffer) : InvalidXLogRecPtr;
 	count = list_visible_tuples(
 		reader, buffer,
@@ -215,12 +217,13 @@ read_claim(Reader *reader, uint32 claim, BlockNumber most_pages)
 	int64 rows = 0;
 
 	reader->segment = claim;
+	reader->unvacuumed = 0;
 	for (; page < worklist_claim_end(work, claim) && pages < most_pages && may_go_on(reader);
 		 page++)
 	{
 		bool cacheable = map != NULL && page_set_has(&map->visible, page % SEGMENT_PAGES);
 
-		if (cacheable ? page_set_has(&map->resident, page % SEGMENT_PAGES) : work->task == 0)
+		if (cacheable && page_set_has(&map->resident, page % SEGMENT_PAGES))
 			continue;
 		CHECK_FOR_INTERRUPTS();
 		rows += read_page(reader, page, cacheable);
@@ -229,6 +232,7 @@ read_claim(Reader *reader, uint32 claim, BlockNumber most_pages)
 	send_piece(reader);
 	worklist_progress(work)[claim] = page;
 	pg_atomic_fetch_add_u32(&work->pages_read, (int32) pages);
+	pg_atomic_fetch_add_u32(&work->pages_unvacuumed, reader->unvacuumed);
 	pg_atomic_fetch_add_u64(&work->rows_read, rows);
 	return pages;
 }

@@ -95,15 +95,9 @@ static const ResidentQuery *
 use_cache(TableFeed *feed)
 {
 	const ResidentQuery *query = residency_claim(&feed->request, feed->pages, &feed->rows_resident);
-	BlockNumber visible = 0;
 
 	for (uint32 segment = 0; query != NULL && segment < query->segment_count; segment++)
-	{
-		visible += page_set_count(&resident_maps(query)[segment].visible);
 		feed->pages_resident += page_set_count(&resident_maps(query)[segment].resident);
-	}
-	if (visible < feed->pages)
-		note_reason(feed->totals, not_vacuumed_reason);
 	feed->totals->pages_resident += feed->pages_resident;
 	counter_add(COUNTER_PAGES_RESIDENT, feed->pages_resident);
 	hint_residency(feed, feed->pages_resident);
@@ -217,6 +211,8 @@ table_feed_round(TableFeed *feed)
 	feed->totals->pages_streamed += read;
 	feed->totals->pages_cached += cached;
 	counter_add(COUNTER_PAGES_STREAMED, read);
+	if (worklist_query(work) != NULL && pg_atomic_read_u32(&work->pages_unvacuumed) > 0)
+		note_reason(feed->totals, not_vacuumed_reason);
 	if (cached > 0)
 	{
 		note_reason(feed->totals, first_read_reason);

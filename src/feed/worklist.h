@@ -37,6 +37,7 @@ typedef struct Worklist
 	pg_atomic_uint64 waiting_bytes; /* fed, and not yet run */
 	pg_atomic_uint64 rows_read;
 	pg_atomic_uint32 pages_read;
+	pg_atomic_uint32 pages_unvacuumed; /* not counting those that have never held a row */
 	pg_atomic_uint32 pages_cached;
 	pg_atomic_uint32 pages_refused;
 } Worklist;

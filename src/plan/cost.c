@@ -3,6 +3,7 @@
 #include "plan/cost.h"
 
 #include "access/sysattr.h"
+#include "access/table.h"
 #include "compile/chain.h"
 #include "compile/expression.h"
 #include "feed/visibility.h"
@@ -20,6 +21,8 @@
 #define VERDICT_ROW_SHARE 2.0
 /* PostgreSQL does not divide the cost of pages among workers, though reading them is shared. */
 #define PAGE_SHARE 0.6
+/* Each toasted value is found through an index, and decompressed. */
+#define TOAST_PAGE_SHARE 10.0
 #define STAGES_A_BUILD 6
 
 Cost
@@ -89,35 +92,73 @@ filter_verdicts(PlannerInfo *root, const RelOptInfo *rel, Expr *clause, double r
 						 Max(segments_in(rel->pages), 1));
 }
 
-static double
-resident_share(PlannerInfo *root, RelOptInfo *rel)
+/* Offset by FirstLowInvalidHeapAttributeNumber. */
+static Bitmapset *
+used_attributes(const RelOptInfo *rel)
 {
 	Bitmapset *attributes = NULL;
-	uint64 columns = 0;
 	ListCell *cell;
 
-	if (!gpujoin_settings.use_cache)
-		return 0;
 	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &attributes);
 	foreach(cell, rel->baserestrictinfo)
 		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &attributes);
+	return attributes;
+}
+
+static double
+resident_share(Oid table, const Bitmapset *attributes)
+{
+	uint64 columns = bms_is_empty(attributes) ? residency_column_bit(PRESENCE_ATTRIBUTE) : 0;
+
 	for (int at = -1; (at = bms_next_member(attributes, at)) >= 0;)
 		columns |= residency_column_bit(at + FirstLowInvalidHeapAttributeNumber);
-	return residency_hint(planner_rt_fetch(rel->relid, root)->relid,
-						  columns != 0 ? columns : residency_column_bit(PRESENCE_ATTRIBUTE));
+	return gpujoin_settings.use_cache ? residency_hint(table, columns) : 0;
+}
+
+/* PostgreSQL fetches a toasted value only for a row that needs it, but the feed fetches them all.
+ */
+static Cost
+cost_to_detoast(Oid relation, const Bitmapset *attributes)
+{
+	Relation table = table_open(relation, NoLock);
+	Oid toast = table->rd_rel->reltoastrelid;
+	bool may_be_toasted = false;
+	Cost cost = 0;
+
+	for (int at = -1; OidIsValid(toast) && (at = bms_next_member(attributes, at)) >= 0;)
+	{
+		char storage =
+			TupleDescAttr(RelationGetDescr(table), at + FirstLowInvalidHeapAttributeNumber - 1)
+				->attstorage;
+
+		may_be_toasted |= storage == TYPSTORAGE_EXTENDED || storage == TYPSTORAGE_EXTERNAL;
+	}
+	table_close(table, NoLock);
+	if (may_be_toasted)
+	{
+		table = table_open(toast, AccessShareLock);
+		cost = RelationGetNumberOfBlocks(table) * TOAST_PAGE_SHARE * seq_page_cost;
+		table_close(table, AccessShareLock);
+	}
+	return cost;
 }
 
 Cost
 cost_of_table(PlannerInfo *root, RelOptInfo *rel)
 {
-	double streamed = 1 - resident_share(root, rel);
+	Oid table = planner_rt_fetch(rel->relid, root)->relid;
+	Bitmapset *attributes = used_attributes(rel);
+	double streamed = 1 - resident_share(table, attributes);
 	double readers = Min(1 + settings_feed_workers(),
 						 Max(segments_in((BlockNumber) (streamed * rel->pages)), 1));
 	double rows = rel->tuples;
-	Cost cost = streamed * (rel->pages * seq_page_cost * PAGE_SHARE +
-							rows * cpu_tuple_cost * DECODE_ROW_SHARE / readers);
+	Cost cost = 0;
 	ListCell *cell;
 
+	if (streamed > 0)
+		cost = streamed *
+			   (rel->pages * seq_page_cost * PAGE_SHARE + cost_to_detoast(table, attributes) +
+				rows * cpu_tuple_cost * DECODE_ROW_SHARE / readers);
 	foreach(cell, rel->baserestrictinfo)
 	{
 		RestrictInfo *restriction = lfirst(cell);

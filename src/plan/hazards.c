@@ -2,6 +2,8 @@
 
 #include "plan/hazards.h"
 
+#include "access/table.h"
+#include "access/toast_compression.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
 #include "compile/expression.h"
@@ -69,6 +71,39 @@ extension_exists(void)
 	return OidIsValid(schema) && OidIsValid(get_relname_relid("devices", schema));
 }
 
+static bool
+chooses_compression(Oid relation)
+{
+	Relation table = table_open(relation, NoLock);
+	bool chooses = false;
+
+	for (int at = 0; at < RelationGetNumberOfAttributes(table); at++)
+		chooses |=
+			CompressionMethodIsValid(TupleDescAttr(RelationGetDescr(table), at)->attcompression);
+	table_close(table, NoLock);
+	return chooses;
+}
+
+/* PostgreSQL stores a compressed value as it is, where the target would compress a plain one its
+ * own way. */
+static bool
+stores_compressed_values(const PlannerInfo *root)
+{
+	const PlannerInfo *top = root;
+
+	while (top->parent_root != NULL && top->parse->commandType == CMD_SELECT)
+		top = top->parent_root;
+	if (top->parse->commandType == CMD_SELECT || top->parse->commandType == CMD_DELETE)
+		return false;
+	for (int at = 1; at < root->simple_rel_array_size; at++)
+		if (root->simple_rel_array[at] != NULL &&
+			root->simple_rte_array[at]->rtekind == RTE_RELATION &&
+			at != root->parse->resultRelation &&
+			chooses_compression(root->simple_rte_array[at]->relid))
+			return true;
+	return false;
+}
+
 static const char *
 find_obstacle(PlannerInfo *root)
 {
@@ -82,6 +117,8 @@ find_obstacle(PlannerInfo *root)
 	if (query->commandType != CMD_INSERT && query->resultRelation > 0 &&
 		rt_fetch(query->resultRelation, query->rtable)->inh)
 		return "it changes a partitioned or inherited table";
+	if (stores_compressed_values(root))
+		return "it stores values from a table that sets its own compression";
 	/* A fallback would run the function twice. */
 	if (calls((Node *) query->jointree, &volatility) ||
 		range_table_walker(query->rtable, calls, &volatility, 0))
