@@ -5,7 +5,7 @@ import signal
 
 from scenario import Scenario, create_items, frozen, is_running
 
-from harness.server import wait_until
+from harness.server import Standby, wait_until
 
 PAGES = 3000
 UPDATE = "UPDATE item SET price = price + 1 WHERE id = 7"
@@ -15,22 +15,32 @@ class Identity(Scenario):
     # Small enough that reading a whole file of WAL is cheaper than checking every page.
     initdb_options = ["--wal-segsize=1"]
 
-    def test_a_database_made_again_with_the_same_oid(self):
+    def assert_each_copy_loads_afresh(self, reading, catch_up):
         self.server.create_database("original")
-        create = "CREATE DATABASE copy TEMPLATE original STRATEGY file_copy OID 900000"
+        self.addCleanup(self.server.drop_database, "original")
         with self.server.connect("original") as original:
             create_items(original, 50)
-        for _ in range(2):
-            self.execute(create)
-            with self.server.connect("copy") as copy:
-                # The copy's map gets a later LSN than the template's will have.
-                with self.server.connect("original") as original:
-                    original.execute(UPDATE)
-                    original.execute("VACUUM item")
-                copy.execute("UPDATE item SET price = 0 WHERE id = 9")
-                copy.execute("VACUUM item")
+        for is_first in (True, False):
+            self.execute("CREATE DATABASE copy TEMPLATE original STRATEGY file_copy OID 900000")
+            if is_first:
+                # The first copy's map gets a later LSN than the second will inherit.
+                for database, row in (("original", 7), ("copy", 9)):
+                    with self.server.connect(database) as session:
+                        session.execute(f"UPDATE item SET price = 0 WHERE id = {row}")
+                        session.execute("VACUUM item")
+            catch_up()
+            with reading.connect("copy") as copy:
                 self.assert_loads_afresh(session=copy)
             self.server.drop_database("copy")
+
+    def test_a_database_made_again_with_the_same_oid(self):
+        self.assert_each_copy_loads_afresh(self.server, catch_up=lambda: None)
+
+    def test_a_database_made_again_on_a_standby_where_no_hook_sees_the_drop(self):
+        self.execute("SELECT pg_create_physical_replication_slot('keep_wal', true, true)")
+        with Standby(self.server, {"gpujoin.cache_on_standby": "on"}) as standby:
+            self.assert_each_copy_loads_afresh(standby, standby.catch_up)
+        self.execute("SELECT pg_drop_replication_slot('keep_wal')")
 
     def test_a_crash_while_the_service_is_alive(self):
         self.warm_items(PAGES)

@@ -28,7 +28,8 @@ class Stress(Scenario):
 
     def setUp(self):
         super().setUp()
-        self.execute("VACUUM item", "SELECT gpujoin.prewarm('item', '{id, price}')")
+        self.execute("VACUUM item", "SELECT gpujoin.evict('item')")
+        self.execute("SELECT gpujoin.prewarm('item', '{id, price}')")
         self.finished = threading.Event()
         self.vacuumed = threading.Condition()
 
