@@ -201,9 +201,12 @@ stage_aggregate(Warp *warp, int index)
 	{
 		FLAG_ARRAY uint8_t waiting[ITEMS];
 
-		groups_find(table, warp, groups);
+		if (table->memo.groups != NULL)
+			groups_recall(table, warp, &warp->pipeline->stages[index], groups);
+		else
+			groups_find(table, warp, warp->live, groups);
 		FOR_ITEMS(i, warp->count)
-			waiting[i] = groups[i] == NO_ROW;
+			waiting[i] = warp->live[i] && groups[i] == NO_ROW;
 		if (tile_any(waiting, warp->count))
 			rows_wait(warp, index, waiting);
 	}

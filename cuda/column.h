@@ -43,6 +43,8 @@ column_read_words(TileRows rows, const KdsColumn *column, int64_t base, int64_t 
 	const void *values = column->values;
 	uint32_t width = column->width;
 
+	if (rows.numbers == NULL && rows.ahead > 0)
+		tile_prefetch(values, width, rows.first + rows.ahead, rows.count);
 	if (width == 4)
 		column_read_width(rows, values, 4, base, words);
 	else if (width == 2)

@@ -86,6 +86,7 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 		}
 		warp->count = count;
 		warp->first_row = cursor;
+		warp->ahead = 0;
 		program_run(warp, stage->ops + stage->invariant_ops,
 					stage->op_count - stage->invariant_ops);
 		if ((warp->context.met_undecided = find_undecided(warp, stage, flags)))
@@ -117,7 +118,6 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 OUTLINE void
 match_one_row(Warp *warp, int index, uint8_t *has_many)
 {
-	const Stage *stage = &warp->pipeline->stages[index];
 	uint32_t end;
 	uint32_t cursor;
 	bool matched;

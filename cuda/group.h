@@ -11,6 +11,7 @@
 #ifndef GPUJOIN_GROUP_H
 #define GPUJOIN_GROUP_H
 
+#include "expression.h"
 #include "store.h"
 #include "table.h"
 
@@ -169,9 +170,9 @@ group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *field
 	return group;
 }
 
-/* Gives each live item its group, or NO_ROW if there is no room for a new one. */
+/* Gives each flagged item its group, or NO_ROW if there is no room for a new one. */
 OUTLINE void
-groups_find(const GroupTable *table, const Warp *warp, uint32_t *groups)
+groups_find(const GroupTable *table, const Warp *warp, const uint8_t *flags, uint32_t *groups)
 {
 	const Vector *keys = warp->registers;
 	ITEM_ARRAY uint64_t hashes[ITEMS];
@@ -183,15 +184,62 @@ groups_find(const GroupTable *table, const Warp *warp, uint32_t *groups)
 		int kind = table->outputs[key].from.kind;
 
 		FOR_ITEMS(i, warp->count)
-			if (warp->live[i])
+			if (flags[i])
 				hashes[i] = group_hash(hashes[i], kind, vector_value(keys + key, kind, i),
 									   !vector_has_value(keys + key, i));
 	}
 	FOR_ITEMS_ROLLED(i, warp->count)
 	{
-		groups[i] = warp->live[i] ? group_find_or_create(table, hashes[i], keys, i) : 0;
+		if (flags[i])
+			groups[i] = group_find_or_create(table, hashes[i], keys, i);
 		warp_sync();
 	}
+}
+
+/* Gives each item its place in the memo, or NO_ROW. A missing inner row has id 0. */
+INLINE void
+memo_places(const GroupMemo *memo, const Warp *warp, uint32_t *places)
+{
+	FOR_ITEMS_APART(i, warp->count)
+	places[i] = warp->live[i] ? 0 : NO_ROW;
+	for (uint32_t at = 0; at < memo->source_count; at++)
+	{
+		IdSource source = memo->sources[at];
+		const uint32_t *rows = warp->slots[source.relation];
+
+		FOR_ITEMS_APART(i, warp->count)
+		{
+			bool present = (places[i] != NO_ROW) & (rows[i] != NO_ROW);
+			uint32_t id = READ_ONLY(source.ids + (int32_t) (present ? rows[i] : 0));
+
+			places[i] = !present	   ? places[i]
+						: id == NO_ROW ? NO_ROW
+									   : places[i] + id * source.stride;
+		}
+	}
+}
+
+/* The same for every live item, through the memo. */
+OUTLINE void
+groups_recall(const GroupTable *table, Warp *warp, const Stage *stage, uint32_t *groups)
+{
+	uint32_t *memo = table->memo.groups;
+	ITEM_ARRAY uint32_t places[ITEMS];
+	FLAG_ARRAY uint8_t unknown[ITEMS];
+
+	memo_places(&table->memo, warp, places);
+	FOR_ITEMS(i, warp->count)
+	{
+		groups[i] = places[i] != NO_ROW ? READ_CACHED(uint32_t, memo + places[i]) - 1 : NO_ROW;
+		unknown[i] = warp->live[i] & (groups[i] == NO_ROW);
+	}
+	if (!tile_any(unknown, warp->count))
+		return;
+	program_run(warp, stage->ops, stage->deferred_ops);
+	groups_find(table, warp, unknown, groups);
+	FOR_ITEMS(i, warp->count)
+		if (unknown[i] && places[i] != NO_ROW && groups[i] != NO_ROW)
+			WRITE_SHARED(uint32_t, memo + places[i], groups[i] + 1);
 }
 
 /* Enters an existing group into the empty slots of an enlarged table. */

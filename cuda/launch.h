@@ -102,6 +102,24 @@ typedef struct GroupStatus
 	uint64_t inexact; /* an input or a total did not fit its accumulator */
 } GroupStatus;
 
+#define MAX_ID_SOURCES 4
+
+/* For each row of an inner side, an id of its grouping keys: from 1, or NO_ROW if one is NULL. */
+typedef struct IdSource
+{
+	const uint32_t *ids;
+	uint32_t stride;
+	uint32_t relation;
+} IdSource;
+
+/* Where all keys come from inner sides, their ids give a row's group without reading any key. */
+typedef struct GroupMemo
+{
+	uint32_t *groups; /* the group plus one, or 0; NULL if there is no memo */
+	uint32_t source_count;
+	IdSource sources[MAX_ID_SOURCES];
+} GroupMemo;
+
 /*
  * Groups are numbered in order of arrival. A record holds a group's null flags, its keys and the
  * columns that depend on them. The first groups have several copies of their accumulators, which
@@ -116,6 +134,7 @@ typedef struct GroupTable
 	const Accumulator *accumulators;
 	GroupStatus *status;
 	Heap heap;
+	GroupMemo memo;
 	uint32_t slot_count; /* a power of two, above the capacity */
 	uint32_t capacity;
 	uint32_t replicated_groups;
@@ -174,6 +193,7 @@ typedef struct Stage
 	bool decides; /* a lookup that needs no match stage */
 	ColumnId column;
 	uint32_t op_count;
+	uint32_t deferred_ops;	/* the loads of the first results, which a GroupMemo mostly saves */
 	uint32_t invariant_ops; /* a match's first operations, which do not depend on the candidate */
 	uint32_t queue;			/* where its queue starts in a warp's context, in words */
 	uint64_t carried;		/* the slots that its queue holds */
@@ -250,6 +270,8 @@ typedef enum ItemKernel
 	KERNEL_TABLE_INSERT, /* TableBuild, for each row */
 	KERNEL_TABLE_RESERVE,
 	KERNEL_TABLE_LIST,
+	KERNEL_IDS_CLAIM, /* TableBuild, whose ranks become the ids */
+	KERNEL_IDS_SHARE,
 	KERNEL_GROUP_REHASH, /* GroupFinish, for each group */
 	KERNEL_GROUP_FINISH	 /* GroupFinish, for each set of totals */
 } ItemKernel;

@@ -84,6 +84,7 @@ warp_hold_rows(Warp *warp, TileRows rows)
 	warp->count = rows.count;
 	warp->consecutive = SOURCE_RELATION;
 	warp->first_row = rows.first;
+	warp->ahead = rows.ahead;
 	if (warp->pipeline->entry_relation != SOURCE_RELATION)
 		warp_read_unmatched(warp);
 }
@@ -109,7 +110,7 @@ warp_read_source(Warp *warp)
 	while (first < end && held == NO_TILE && warp->ready_queues == 0)
 	{
 		FLAG_ARRAY uint8_t live[ITEMS];
-		TileRows rows = {(int) LESSER(end - first, TILE), first, NULL, live};
+		TileRows rows = {(int) LESSER(end - first, TILE), first, ahead, NULL, live};
 		int survivors = rows.count;
 		int stage = 0;
 
@@ -117,10 +118,7 @@ warp_read_source(Warp *warp)
 		live[i] = ITEM_INDEX(i) < rows.count;
 		for (; stage < filters && (stage == 0 || survivors >= SPARSE_ROWS); stage++)
 		{
-			const KdsColumn *column = source + stages[stage].column.column;
-
-			tile_prefetch(column->values, column->width, first + ahead, rows.count);
-			filter_column(stages + stage, column, rows, live);
+			filter_column(stages + stage, source + stages[stage].column.column, rows, live);
 			survivors = tile_count(live, rows.count);
 			warp->rows_out[stage] += survivors;
 		}
@@ -297,6 +295,12 @@ item_run(const ItemLaunch *launch, uint64_t item)
 			break;
 		case KERNEL_TABLE_LIST:
 			table_list(&launch->build, (uint32_t) item);
+			break;
+		case KERNEL_IDS_CLAIM:
+			ids_claim(&launch->build, (uint32_t) item);
+			break;
+		case KERNEL_IDS_SHARE:
+			ids_share(&launch->build, (uint32_t) item);
 			break;
 		case KERNEL_GROUP_REHASH:
 			group_rehash(&launch->finish.table, (uint32_t) item);

@@ -47,9 +47,10 @@ table_claim(const JoinTable *table, uint32_t row)
 	for (uint64_t at = hash;; at++)
 	{
 		uint64_t *slot = table->slots + (at & (table->size - 1));
-		uint64_t owner = atomic_swap64_if(slot, 0, SLOT_TAG(hash) | (row + 1));
+		uint64_t owner = READ_CACHED(uint64_t, slot);
 
-		if (owner == 0)
+		/* Reading first spares a hot key's slot the atomics. */
+		if (owner == 0 && (owner = atomic_swap64_if(slot, 0, SLOT_TAG(hash) | (row + 1))) == 0)
 			return row;
 		if (SLOT_TAG(owner) == SLOT_TAG(hash) && table_rows_equal(table, row, (uint32_t) owner - 1))
 			return (uint32_t) owner - 1;
@@ -83,6 +84,24 @@ table_list(const TableBuild *build, uint32_t row)
 
 	if (first != NO_ROW)
 		build->table.list[build->table.offsets[first] + build->ranks[row]] = row;
+}
+
+/* Each key's first row takes the next id, and in a second pass the others copy it. */
+INLINE void
+ids_claim(const TableBuild *build, uint32_t row)
+{
+	uint32_t first = build->first_rows[row] = table_claim(&build->table, row);
+
+	build->ranks[row] = first == row ? atomic_add32(&build->status->listed, 1) + 1 : NO_ROW;
+}
+
+INLINE void
+ids_share(const TableBuild *build, uint32_t row)
+{
+	uint32_t first = build->first_rows[row];
+
+	if (first != row && first != NO_ROW)
+		build->ranks[row] = build->ranks[first];
 }
 
 INLINE bool

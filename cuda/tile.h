@@ -211,8 +211,12 @@ tile_count(const uint8_t *flags, int count)
 	return total;
 }
 
-/* The processor does this by itself. */
-#define tile_prefetch(values, width, first, count) ((void) (first))
+INLINE void
+tile_prefetch(const void *values, uint32_t width, uint32_t first, int count)
+{
+	for (uint32_t offset = 0; offset < count * width; offset += 64)
+		__builtin_prefetch((const char *) values + (size_t) first * width + offset, 0, 2);
+}
 
 INLINE void
 warp_sync(void)

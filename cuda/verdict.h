@@ -94,7 +94,7 @@ find_undecided(const Warp *warp, const Stage *stage, uint8_t *undecided)
 		return false;
 	FOR_ITEMS(i, warp->count)
 		undecided[i] = 0;
-	for (int result = 0; result < stage->result_count; result++)
+	for (uint32_t result = stage->deferred_ops; result < stage->result_count; result++)
 		FOR_ITEMS_APART(i, warp->count)
 	undecided[i] |= warp->live[i] & (warp->registers[result].state[i] / STATE_UNDECIDED);
 	return tile_any(undecided, warp->count);
@@ -107,7 +107,7 @@ stage_evaluate(Warp *warp, int index)
 	const Stage *stage = &warp->pipeline->stages[index];
 	FLAG_ARRAY uint8_t undecided[ITEMS];
 
-	program_run(warp, stage->ops, stage->op_count);
+	program_run(warp, stage->ops + stage->deferred_ops, stage->op_count - stage->deferred_ops);
 	if (find_undecided(warp, stage, undecided))
 		settle_undecided(warp, index, undecided);
 }

@@ -34,6 +34,7 @@ typedef struct TileRows
 {
 	int count;
 	uint32_t first;
+	uint32_t ahead;			 /* as many rows exist this much further on, and will be read */
 	const uint32_t *numbers; /* NULL if they count up from `first` */
 	const uint8_t *live;
 } TileRows;
@@ -51,6 +52,7 @@ typedef struct Warp
 	int count;		 /* the tile's extent; items beyond it are not live */
 	int consecutive; /* the relation whose rows follow each other from first_row, or NO_RELATION */
 	uint32_t first_row;
+	uint32_t ahead;
 	bool has_tickets; /* whether SLOT_TICKET is meaningful */
 
 	FLAG_ARRAY uint8_t live[ITEMS];
@@ -66,7 +68,7 @@ typedef struct Warp
 INLINE TileRows
 warp_rows(const Warp *warp, int relation)
 {
-	TileRows rows = {warp->count, warp->first_row,
+	TileRows rows = {warp->count, warp->first_row, warp->ahead,
 					 relation == warp->consecutive ? NULL : warp->slots[relation], warp->live};
 
 	return rows;
@@ -151,7 +153,7 @@ queue_push_rows(Warp *warp, int stage, TileRows source)
 INLINE void
 queue_push(Warp *warp, int stage, const uint8_t *flags)
 {
-	TileRows source = {warp->count, 0, warp->slots[SOURCE_RELATION], flags};
+	TileRows source = {warp->count, 0, 0, warp->slots[SOURCE_RELATION], flags};
 
 	queue_push_rows(warp, stage, source);
 }

@@ -8,6 +8,24 @@
 #include "miscadmin.h"
 #include "shared_state.h"
 
+/* Whether the targets are just the columns that the device returns, in that order. */
+static bool
+targets_are_plain(const Chain *chain)
+{
+	Bitmapset *seen = NULL;
+	ListCell *cell;
+
+	foreach(cell, chain->targets)
+	{
+		Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(column, Var) || bms_is_member(column->varattno, seen))
+			return false;
+		seen = bms_add_member(seen, column->varattno);
+	}
+	return chain->aggregation == NULL;
+}
+
 static void
 prepare_host(GpuJoinState *state)
 {
@@ -23,8 +41,9 @@ prepare_host(GpuJoinState *state)
 	state->host = (Host){node, CreateExprContext(node->state)};
 	state->host.context->ecxt_scantuple = state->columns;
 	state->having = ExecInitQual(state->chain->having, node);
-	state->targets = ExecBuildProjectionInfo(state->chain->targets, state->host.context,
-											 state->base.ss.ss_ScanTupleSlot, node, NULL);
+	if (!targets_are_plain(state->chain))
+		state->targets = ExecBuildProjectionInfo(state->chain->targets, state->host.context,
+												 state->base.ss.ss_ScanTupleSlot, node, NULL);
 }
 
 static void
@@ -96,35 +115,44 @@ finish_scan(GpuJoinState *state)
 	rewind_leaves(state->chain);
 }
 
+/* Returns NULL for a group that HAVING rejects. */
+static TupleTableSlot *
+read_row(GpuJoinState *state)
+{
+	ExprContext *context = state->host.context;
+	TupleTableSlot *slot =
+		state->targets != NULL ? state->columns : state->base.ss.ss_ScanTupleSlot;
+	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+
+	if (!CurrentMemoryContext->isReset)
+		ResetExprContext(context);
+	if (state->targets == NULL && TTS_SHOULDFREE(slot))
+		ExecClearTuple(slot);
+	if (state->task->grouping != NULL)
+		rows_read_group(&state->rows, state->task, slot);
+	else
+		rows_read(&state->rows, slot);
+	MemoryContextSwitchTo(caller);
+	if (state->targets == NULL)
+		return TTS_EMPTY(slot) ? ExecStoreVirtualTuple(slot) : slot;
+	return ExecQual(state->having, context) ? ExecProject(state->targets) : NULL;
+}
+
 static TupleTableSlot *
 next_from_device(GpuJoinState *state)
 {
-	ExprContext *context = state->host.context;
+	TupleTableSlot *row = NULL;
 
-	while (!state->finished)
+	while (row == NULL && !state->finished)
 	{
-		MemoryContext caller;
-
-		if (state->rows.next == state->rows.count && !scan_fetch(state))
-		{
-			finish_scan(state);
-			break;
-		}
-		ResetExprContext(context);
-		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-		if (state->task->grouping != NULL)
-			rows_read_group(&state->rows, state->task, state->columns);
-		else
-			rows_read(&state->rows, state->columns);
-		MemoryContextSwitchTo(caller);
-		if (ExecQual(state->having, context))
-		{
-			state->rows_returned++;
-			return ExecProject(state->targets);
-		}
 		CHECK_FOR_INTERRUPTS();
+		if (state->rows.next < state->rows.count || scan_fetch(state))
+			row = read_row(state);
+		else
+			finish_scan(state);
 	}
-	return NULL;
+	state->rows_returned += row != NULL;
+	return row;
 }
 
 static TupleTableSlot *

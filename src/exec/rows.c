@@ -51,19 +51,33 @@ rows_open(Rows *rows, char *chunk)
 	rows->next = 0;
 }
 
+static pg_noinline Datum
+read_value(const RowsColumn *column, uint32 row)
+{
+	return decode_value(column->encoding, kds_value(&column->data, row));
+}
+
+/* An integer is its own Datum, and the commonest value. */
 void
 rows_read(Rows *rows, TupleTableSlot *slot)
 {
+	const RowsColumn *end = rows->columns + rows->value_count;
+	Datum *values = slot->tts_values;
+	bool *nulls = slot->tts_isnull;
 	uint32 row = rows->next++;
 
-	for (const RowsColumn *column = rows->columns; column < rows->columns + rows->value_count;
-		 column++)
+	for (const RowsColumn *column = rows->columns; column < end; column++)
 	{
-		bool is_null = kds_is_null(&column->data, row);
+		const KdsColumn *data = &column->data;
+		bool is_null = kds_is_null(data, row);
+		Datum datum = 0;
 
-		slot->tts_isnull[column->position] = is_null;
-		slot->tts_values[column->position] =
-			is_null ? 0 : decode_value(column->encoding, kds_value(&column->data, row));
+		if (!is_null && column->encoding.form <= FORM_INT8)
+			datum = (uint64) data->base + kds_stored(data->values, data->width, row);
+		else if (!is_null)
+			datum = read_value(column, row);
+		values[column->position] = datum;
+		nulls[column->position] = is_null;
 	}
 }
 

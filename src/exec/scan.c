@@ -223,6 +223,8 @@ start_scan(GpuJoinState *state)
 				   &state->result);
 	state->rows = task->grouping != NULL ? rows_of_groups(task)
 										 : rows_of_columns(state->chain, task->main->stored);
+	for (int column = 0; state->targets == NULL && column < state->rows.value_count; column++)
+		state->rows.columns[column].position = column;
 }
 
 bool

@@ -47,7 +47,7 @@ typedef struct GpuJoinState
 	Host host;
 	TupleTableSlot *columns; /* the chain's, as the host's expressions see them */
 	ExprState *having;
-	ProjectionInfo *targets;
+	ProjectionInfo *targets; /* NULL if rows go straight to the scan slot */
 	Connection *connection;
 	Failure fallback; /* why the chain runs; once it has, it always does */
 

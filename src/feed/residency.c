@@ -113,23 +113,19 @@ residency_claim(const TableRequest *request, BlockNumber pages, uint64 *rows)
 	Connection *connection = request->connection;
 	Request asking = {REQUEST_RESIDENT, request->pipeline, request->task,
 					  resident_query_size(request->column_count, segments_in(pages))};
-	ResidentQuery *query = (ResidentQuery *) connection_reserve(connection, asking.size);
+	ResidentQuery *query = palloc(asking.size);
 	Reply reply;
 
-	if (query == NULL)
-		return NULL;
+	/* The map is read once: a later reading would make pieces stale that the list lacks. */
 	write_query(request, pages, query);
-	reply = connection_request(connection, asking);
+	reply = connection_send(connection, asking, query);
 	if (reply.kind == REPLY_STALE)
 	{
-		/* The list has taken the query's place. */
-		query = palloc(asking.size);
-		write_query(request, pages, query);
 		revalidate_pieces(request->table, query, connection, reply.size);
 		query->revalidated = true;
 		reply = connection_send(connection, asking, query);
-		pfree(query);
 	}
+	pfree(query);
 	*rows = reply.value;
 	return reply.kind == REPLY_DONE ? (const ResidentQuery *) connection->line.buffer : NULL;
 }

@@ -1,6 +1,7 @@
 #include "service/batch.h"
 
 #include "protocol/channel.h"
+#include "service/group_memo.h"
 #include "service/stages.h"
 #include "service/support.h"
 
@@ -126,8 +127,7 @@ open_ranges(PipelineRun *run)
 		batch_close(run);
 		return true;
 	}
-	/* Each range ends in a short morsel. One more than the warps can share would cost a whole turn.
-	 */
+	/* Each range ends in a short morsel, and one morsel too many costs all warps a turn. */
 	morsels = GREATER(warps * MORSELS_A_WARP, 2 * (uint64_t) batch->input.range_count) -
 			  batch->input.range_count + 1;
 	batch->morsel_rows = LESSER(GREATER((rows - 1) / morsels + 1, least), MOST_MORSEL_ROWS);
@@ -145,7 +145,7 @@ open_ranges(PipelineRun *run)
 	batch->open = true;
 	run->status.claimed_morsels = 0;
 	choose_copied_strings(run);
-	return batch->contexts != NULL && reserve_sink(run, rows);
+	return batch->contexts != NULL && reserve_sink(run, rows) && group_memo_consider(run, rows);
 }
 
 bool

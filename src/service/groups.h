@@ -14,6 +14,7 @@ typedef struct Groups
 	GroupTable table;
 	GroupStatus status;
 	uint64_t expected;
+	bool memo_considered;
 	KdsColumn *columns; /* once finished: the outputs, then the words of the totals */
 } Groups;
 

@@ -49,8 +49,8 @@ allocate_slots(JoinTable *table, Owner *owner)
 
 /* Runs the kernels from `first` to `last` over the rows, and waits for them. */
 static bool
-run_passes(TableBuild *build, const RowStore *rows, BuildStatus *status, Arguments *arguments,
-		   ItemKernel first, ItemKernel last)
+run_passes(TableBuild *build, const KdsColumn *keys, Budget *budget, BuildStatus *status,
+		   Arguments *arguments, ItemKernel first, ItemKernel last)
 {
 	Sent sent;
 
@@ -59,10 +59,10 @@ run_passes(TableBuild *build, const RowStore *rows, BuildStatus *status, Argumen
 		arguments_begin(arguments);
 		build->status = arguments_mirror(arguments, status, sizeof(*status));
 		build->table.columns =
-			arguments_put(arguments, rows->columns, build->table.key_count * sizeof(KdsColumn));
+			arguments_put(arguments, keys, build->table.key_count * sizeof(KdsColumn));
 	} while ((sent = arguments_send(arguments)) == ARGUMENTS_AGAIN);
 	if (sent != ARGUMENTS_SENT)
-		return budget_fail(rows->owner->budget, FAILURE_DEVICE_MEMORY);
+		return budget_fail(budget, FAILURE_DEVICE_MEMORY);
 	for (ItemKernel kernel = first; kernel <= last; kernel++)
 		device_run_items(arguments->stream, (ItemLaunch){.kernel = kernel, .build = *build},
 						 build->table.rows);
@@ -89,7 +89,8 @@ join_table_build(JoinTable *table, RowStore *rows, int key_count, Arguments *arg
 		(build.first_rows = memory_allocate(owner, 2 * word_a_row, CHARGED)) == NULL)
 		return false;
 	build.ranks = build.first_rows + build.table.rows;
-	if (!run_passes(&build, rows, &status, arguments, KERNEL_TABLE_INSERT, KERNEL_TABLE_INSERT))
+	if (!run_passes(&build, rows->columns, owner->budget, &status, arguments, KERNEL_TABLE_INSERT,
+					KERNEL_TABLE_INSERT))
 		return false;
 
 	if (status.has_repeats)
@@ -97,7 +98,8 @@ join_table_build(JoinTable *table, RowStore *rows, int key_count, Arguments *arg
 		if ((build.table.offsets = memory_allocate(owner, 2 * word_a_row, CHARGED)) == NULL)
 			return false;
 		build.table.list = build.table.offsets + build.table.rows;
-		if (!run_passes(&build, rows, &status, arguments, KERNEL_TABLE_RESERVE, KERNEL_TABLE_LIST))
+		if (!run_passes(&build, rows->columns, owner->budget, &status, arguments,
+						KERNEL_TABLE_RESERVE, KERNEL_TABLE_LIST))
 			return false;
 	}
 	else
@@ -108,4 +110,32 @@ join_table_build(JoinTable *table, RowStore *rows, int key_count, Arguments *arg
 	memory_release(owner, build.first_rows);
 	*table = build.table;
 	return true;
+}
+
+uint32_t *
+join_table_number(const RowStore *rows, const ColumnId *keys, int key_count, Owner *owner,
+				  Arguments *arguments, uint32_t *distinct)
+{
+	TableBuild build = {
+		.table = {.rows = row_store_rows(rows), .kind = TABLE_HASH, .key_count = key_count}};
+	BuildStatus status = {0};
+	KdsColumn columns[MAX_JOIN_KEYS];
+	uint64_t word_a_row = (uint64_t) build.table.rows * sizeof(uint32_t);
+
+	for (int key = 0; key < key_count; key++)
+	{
+		columns[key] = rows->columns[keys[key].column];
+		build.table.key_kinds[key] = keys[key].kind;
+	}
+	build.table.size = next_power_of_two(2 * (uint64_t) build.table.rows + 1);
+	if (!allocate_slots(&build.table, owner) ||
+		(build.first_rows = memory_allocate(owner, word_a_row, CHARGED)) == NULL ||
+		(build.ranks = memory_allocate(owner, word_a_row, CHARGED)) == NULL ||
+		!run_passes(&build, columns, owner->budget, &status, arguments, KERNEL_IDS_CLAIM,
+					KERNEL_IDS_SHARE))
+		return NULL;
+	memory_release(owner, build.table.slots);
+	memory_release(owner, build.first_rows);
+	*distinct = status.listed;
+	return build.ranks;
 }

@@ -169,6 +169,17 @@ lay_out_queues(PipelineRun *run)
 	}
 }
 
+double
+stages_selectivity(const PipelineRun *run)
+{
+	double share = 1;
+
+	for (uint32_t at = 0; at < run->stage_count; at++)
+		if (run->stages[at].kind == STAGE_KEY_FILTER)
+			share *= selectivity(stage_inner_side(run, at));
+	return share;
+}
+
 bool
 stages_plan(PipelineRun *run)
 {

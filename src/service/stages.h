@@ -7,6 +7,8 @@
 #include "service/task.h"
 
 extern bool stages_plan(PipelineRun *run);
+/* A guess at the share of the source that reaches the sink. */
+extern double stages_selectivity(const PipelineRun *run);
 /* Fills in the reports of the pipeline's steps, in an array that has all the task's. */
 extern void stages_report(const PipelineRun *run, StepReport *reports);
 
