@@ -5,12 +5,14 @@
 #ifndef GPUJOIN_ARITHMETIC_H
 #define GPUJOIN_ARITHMETIC_H
 
+#include <float.h>
 #include <math.h>
 
+#include "interval.h"
+#include "numeric.h"
 #include "program.h"
 #include "tile.h"
 
-#define MICROSECONDS_A_DAY ((int64_t) 86400000000)
 /* The first day that is a date but no timestamp. */
 #define TIMESTAMP_END_DAY 106751983
 
@@ -118,16 +120,10 @@ float_arithmetic(int code, bool single, int64_t left, int64_t right, int64_t *re
 INLINE int
 decimal_bits(Wide decimal)
 {
-	UnsignedWide size = decimal < 0 ? 0 - (UnsignedWide) decimal : (UnsignedWide) decimal;
+	UnsignedWide size = decimal_size(decimal);
 	uint64_t high = (uint64_t) (size >> 64);
 
 	return high != 0 ? 128 - leading_zeros(high) : 64 - leading_zeros((uint64_t) size);
-}
-
-INLINE bool
-decimal_fits(Wide decimal, int bits)
-{
-	return (UnsignedWide) decimal + ((UnsignedWide) 1 << bits) < (UnsignedWide) 2 << bits;
 }
 
 INLINE bool
@@ -137,10 +133,10 @@ decimal_arithmetic(int code, Value left, Value right, Value *result)
 	Wide b = value_decimal(right);
 	Wide exact;
 
-	if (a == DECIMAL_NAN || b == DECIMAL_NAN)
+	if (!decimal_is_finite(left) || !decimal_is_finite(right))
 	{
-		*result = decimal_value(DECIMAL_NAN);
-		return true;
+		*result = b == DECIMAL_NAN ? right : left;
+		return a == DECIMAL_NAN || b == DECIMAL_NAN || code == OP_DECIMAL_RESCALE;
 	}
 	switch (code)
 	{
@@ -163,7 +159,48 @@ decimal_arithmetic(int code, Value left, Value right, Value *result)
 				exact = DECIMAL_NAN;
 	}
 	*result = decimal_value(exact);
-	return decimal_fits(exact, DECIMAL_BITS - 1);
+	return decimal_in_range(exact);
+}
+
+INLINE Value
+decimal_round(int rounding, Value value, Value divisor)
+{
+	UnsignedWide size = decimal_size(value_decimal(value));
+	UnsignedWide unit = (UnsignedWide) value_decimal(divisor);
+	bool negative = value.high < 0;
+	UnsignedWide whole;
+	UnsignedWide rest;
+
+	if (!decimal_is_finite(value))
+		return value;
+	whole = (size | unit) >> 64 == 0 ? (uint64_t) size / (uint64_t) unit : size / unit;
+	rest = size - whole * unit;
+	if (rounding == ROUNDING_NEAREST)
+		whole += 2 * rest >= unit;
+	else if (rounding == (negative ? ROUNDING_DOWN : ROUNDING_UP))
+		whole += rest != 0;
+	return decimal_value(negative ? -(Wide) whole : (Wide) whole);
+}
+
+/* NaN passes every bound. */
+INLINE bool
+decimal_is_below(Value value, Value bound)
+{
+	return value_decimal(value) == DECIMAL_NAN ||
+		   decimal_size(value_decimal(value)) < (UnsignedWide) value_decimal(bound);
+}
+
+/* Both numbers are exact as doubles, so their quotient is the nearest double to the decimal. */
+INLINE bool
+decimal_to_float(Value value, Value divisor, int64_t *result)
+{
+	if (value_decimal(value) == DECIMAL_NAN)
+		*result = FLOAT_NAN_BITS;
+	else if (!decimal_is_finite(value))
+		*result = FLOAT_INFINITY_BITS | (value.high & INT64_MIN);
+	else
+		*result = float_bits((double) value.low / (double) divisor.low);
+	return !decimal_is_finite(value) || decimal_fits(value_decimal(value), DBL_MANT_DIG);
 }
 
 INLINE bool

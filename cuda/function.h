@@ -1,16 +1,138 @@
 /*
- * The operations that work an item at a time: the calendar, rounding and text.
+ * The operations that work an item at a time: the calendar, rounding and text. All are strict.
+ * Each call_* computes one item's result and returns its state.
  */
 #ifndef GPUJOIN_FUNCTION_H
 #define GPUJOIN_FUNCTION_H
 
+#include "calendar.h"
+#include "like.h"
 #include "warp.h"
 
-OUTLINE void
-run_function(Warp *warp, const Op *op)
+#define STATE_UNLESS(valid, state) ((valid) ? (state) : STATE_UNDECIDED)
+
+INLINE int
+call_field(const Op *op, int64_t timestamp, Value *result)
 {
-	FOR_ITEMS(i, warp->count)
-		warp->registers[op->result].state[i] = STATE_UNDECIDED;
+	bool as_float = op->code == OP_DATE_PART;
+	int64_t field;
+
+	if (timestamp_is_infinite(timestamp))
+	{
+		*result = as_float ? word_value(FLOAT_INFINITY_BITS | (timestamp & INT64_MIN))
+						   : decimal_value(timestamp < 0 ? -DECIMAL_INFINITY : DECIMAL_INFINITY);
+		return calendar_unit_repeats(op->flag) ? STATE_NULL : 0;
+	}
+	if (!timestamp_is_ordinary(timestamp) || !timestamp_field(op->flag, timestamp, &field))
+		return STATE_UNDECIDED;
+	*result =
+		as_float ? word_value(float_bits(field_as_float(op->flag, field))) : decimal_value(field);
+	return as_float ? 0 : calendar_unit_scale(op->flag) << STATE_SCALE_SHIFT;
+}
+
+INLINE int
+call_calendar(const Op *op, Value a, Value *result)
+{
+	switch (op->code)
+	{
+		case OP_EXTRACT:
+		case OP_DATE_PART:
+			return call_field(op, a.low, result);
+		case OP_TIMESTAMP_TO_DATE:
+			result->low = timestamp_to_date(a.low);
+			return 0;
+		case OP_INTERVAL_SPAN:
+			*result = decimal_value(interval_span(bytes_data(value_bytes(a))));
+			return 0;
+		default:
+			return STATE_UNLESS(timestamp_move(op, a.low, &result->low), 0);
+	}
+}
+
+INLINE int
+call_parse(int scale, const Bytes *numeric, Value *result)
+{
+	int shown = disk_display_scale(bytes_data(numeric));
+	Wide decimal;
+
+	if (shown > scale || !disk_to_decimal(bytes_data(numeric), numeric->size, scale, &decimal))
+		return STATE_UNDECIDED;
+	*result = decimal_value(decimal);
+	return shown << STATE_SCALE_SHIFT;
+}
+
+INLINE int
+call_decimal(const Op *op, Value a, Value *result)
+{
+	*result = a;
+	switch (op->code)
+	{
+		case OP_DECIMAL_PARSE:
+			return call_parse(op->flag, value_bytes(a), result);
+		case OP_DECIMAL_ROUND:
+			*result = decimal_round(op->flag, a, op->constant);
+			return 0;
+		case OP_DECIMAL_DISPLAY:
+			return STATE_UNLESS(decimal_is_below(a, op->constant), op->flag << STATE_SCALE_SHIFT);
+		case OP_DECIMAL_TO_WORD:
+			return STATE_UNLESS(decimal_is_narrow(a), 0);
+		default:
+			return STATE_UNLESS(decimal_to_float(a, op->constant, &result->low), 0);
+	}
+}
+
+INLINE int
+call_text(const Op *op, Warp *warp, int i, Value *result)
+{
+	const Bytes *text = value_bytes(word_value(warp->registers[op->a].low[i]));
+	int64_t b = warp->registers[op->b].low[i];
+	TextPart part;
+
+	switch (op->code)
+	{
+		case OP_LENGTH:
+			result->low = text_length(text, op->flag);
+			return 0;
+		case OP_STARTS_WITH:
+			result->low = text_starts_with(text, value_bytes(word_value(b)));
+			return 0;
+		case OP_LIKE_PADDED:
+			result->low = like_matches_padded(
+				text, (uint32_t) GREATER(op->constant.high - text_length(text, op->flag), 0),
+				(const Bytes *) (warp->pipeline->constants + op->constant.low), op->flag);
+			return 0;
+		default:
+			if (!text_find_part(op->code, op->flag, text, b, warp->registers[op->c].low[i], &part))
+				return STATE_UNDECIDED;
+			text = text_take_part(text, part, warp->strings[op->constant.low][i]);
+			result->low = (int64_t) (uintptr_t) text;
+			return STATE_UNLESS(text != NULL, 0);
+	}
+}
+
+OUTLINE void
+run_function(Warp *warp, const Op *shared_op)
+{
+	const Op op = *shared_op;
+	Vector *registers = warp->registers;
+
+	FOR_ITEMS_ROLLED(i, warp->count)
+	{
+		int state =
+			(registers[op.a].state[i] | registers[op.b].state[i] | registers[op.c].state[i]) &
+			STATE_NO_VALUE;
+		Value a = vector_value(registers + op.a, op.kind, i);
+		Value result = {0, 0};
+
+		if (state == 0 && op.code >= FIRST_TEXT_OP)
+			state = call_text(&op, warp, i, &result);
+		else if (state == 0 && op.code >= FIRST_DECIMAL_FUNCTION_OP)
+			state = call_decimal(&op, a, &result);
+		else if (state == 0)
+			state = call_calendar(&op, a, &result);
+		vector_set(registers + op.result, VALUE_DECIMAL, i, result);
+		registers[op.result].state[i] = (uint8_t) state;
+	}
 }
 
 #endif

@@ -4,23 +4,14 @@
 #ifndef GPUJOIN_LIKE_H
 #define GPUJOIN_LIKE_H
 
-#include "value.h"
-
-INLINE uint32_t
-next_character(const uint8_t *text, uint32_t at, uint32_t size, bool utf8)
-{
-	at++;
-	while (utf8 && at < size && (text[at] & 0xc0) == 0x80)
-		at++;
-	return at;
-}
+#include "text.h"
 
 /*
- * The pattern does not end in its escape character. Only the last % is ever retried, and each retry
- * starts further into the text, so the loop ends.
+ * The string is followed by `spaces`. The pattern does not end in its escape character. Only the
+ * last % is ever retried, and each retry starts further into the text, so the loop ends.
  */
-OUTLINE bool
-like_matches(const Bytes *string, const Bytes *wanted, bool utf8)
+INLINE bool
+like_matches_padded(const Bytes *string, uint32_t spaces, const Bytes *wanted, bool utf8)
 {
 	const uint8_t *text = bytes_data(string);
 	const uint8_t *pattern = bytes_data(wanted);
@@ -31,7 +22,7 @@ like_matches(const Bytes *string, const Bytes *wanted, bool utf8)
 	uint32_t retry_at = 0;
 	uint32_t retry_step = 0; /* just after the last %, or 0 */
 
-	while (at < size)
+	while (at < size + spaces)
 	{
 		uint8_t symbol = step < steps ? pattern[step] : 0;
 		bool escaped = symbol == '\\';
@@ -48,7 +39,8 @@ like_matches(const Bytes *string, const Bytes *wanted, bool utf8)
 			step++;
 			at = next_character(text, at, size, utf8);
 		}
-		else if (step < steps && pattern[step + escaped] == text[at])
+		else if (step < steps &&
+				 pattern[step + escaped] == (spaces == 0 || at < size ? text[at] : ' '))
 		{
 			step += 1 + escaped;
 			at++;
@@ -64,6 +56,12 @@ like_matches(const Bytes *string, const Bytes *wanted, bool utf8)
 	while (step < steps && pattern[step] == '%')
 		step++;
 	return step == steps;
+}
+
+OUTLINE bool
+like_matches(const Bytes *string, const Bytes *wanted, bool utf8)
+{
+	return like_matches_padded(string, 0, wanted, utf8);
 }
 
 #endif

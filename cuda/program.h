@@ -87,8 +87,87 @@ typedef enum Opcode
 	OP_COALESCE,
 	OP_SELECT, /* a if c is true, else b */
 
-	FIRST_FUNCTION_OP
+	/* The calendar. Flag: a CalendarUnit. */
+	OP_EXTRACT,
+	OP_DATE_PART,
+	OP_DATE_TRUNC,
+	OP_ADD_MONTHS,		 /* constant: how many */
+	OP_ADD_MICROSECONDS, /* constant: how many */
+	OP_TIMESTAMP_TO_DATE,
+	OP_INTERVAL_SPAN, /* a decimal that compares as the interval does */
+
+	OP_DECIMAL_PARSE,	/* from a numeric's bytes; flag: the scale */
+	OP_DECIMAL_ROUND,	/* flag: a Rounding; constant: the divisor */
+	OP_DECIMAL_DISPLAY, /* flag: the new display scale; constant: a bound on the size */
+	OP_DECIMAL_TO_WORD,
+	OP_DECIMAL_TO_FLOAT, /* constant: the divisor */
+
+	/* Text. Flag: it is UTF-8. For a string result, the constant says which short string. */
+	OP_LENGTH,
+	OP_STARTS_WITH,
+	OP_LIKE_PADDED, /* constant: offset of the pattern, and the length that spaces make up */
+	OP_SUBSTRING,	/* c characters from position b */
+	OP_SUFFIX,		/* all from position b */
+	OP_LEFT,
+	OP_RIGHT,
+	OP_TRIM_SPACES
 } Opcode;
+
+#define FIRST_FUNCTION_OP OP_EXTRACT
+#define FIRST_DECIMAL_FUNCTION_OP OP_DECIMAL_PARSE
+#define FIRST_TEXT_OP OP_LENGTH
+
+typedef enum Rounding
+{
+	ROUNDING_NEAREST, /* halves go away from zero */
+	ROUNDING_TO_ZERO,
+	ROUNDING_DOWN,
+	ROUNDING_UP
+} Rounding;
+
+/* A timestamp can be truncated to those up to the millennium. */
+typedef enum CalendarUnit
+{
+	CALENDAR_MICROSECOND,
+	CALENDAR_MILLISECOND,
+	CALENDAR_SECOND,
+	CALENDAR_MINUTE,
+	CALENDAR_HOUR,
+	CALENDAR_DAY,
+	CALENDAR_WEEK,
+	CALENDAR_MONTH,
+	CALENDAR_QUARTER,
+	CALENDAR_YEAR,
+	CALENDAR_DECADE,
+	CALENDAR_CENTURY,
+	CALENDAR_MILLENNIUM,
+	CALENDAR_ISO_YEAR,
+	CALENDAR_JULIAN_DAY,
+	CALENDAR_EPOCH,
+	CALENDAR_DAY_EPOCH, /* a date's, in whole seconds */
+	CALENDAR_DAY_OF_WEEK,
+	CALENDAR_ISO_DAY_OF_WEEK,
+	CALENDAR_DAY_OF_YEAR
+} CalendarUnit;
+
+/* More than lie between any two timestamps. */
+#define MOST_MONTHS 3600000
+
+/* An infinite timestamp has no such field. */
+INLINE bool
+calendar_unit_repeats(int unit)
+{
+	return unit < CALENDAR_YEAR || unit >= CALENDAR_DAY_OF_WEEK;
+}
+
+/* The scale of the field as a numeric. */
+INLINE int
+calendar_unit_scale(int unit)
+{
+	if (unit == CALENDAR_SECOND || unit == CALENDAR_EPOCH)
+		return 6;
+	return unit == CALENDAR_MILLISECOND ? 3 : 0;
+}
 
 /* A program holds this many computed strings at once, each of this many words with its head. */
 #define SHORT_STRINGS 4

@@ -30,9 +30,8 @@ aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 {
 	Expr *input = aggregate->aggstar ? NULL : linitial_node(TargetEntry, aggregate->args)->expr;
 
-	if (aggregate->aggfilter == NULL)
-		return input;
-	if (aggregation == AGGREGATION_COUNT)
+	if (aggregation == AGGREGATION_COUNT &&
+		(aggregate->aggfilter != NULL || (input != NULL && !IsA(input, Var))))
 	{
 		/* Only whether there is a value matters, so its type need not be computable. */
 		Expr *counted = (Expr *) makeBoolConst(true, false);
@@ -42,23 +41,32 @@ aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 		test->nulltesttype = IS_NOT_NULL;
 		input = input == NULL ? counted : only_if((Expr *) test, counted);
 	}
-	return only_if(aggregate->aggfilter, input);
+	return aggregate->aggfilter != NULL ? only_if(aggregate->aggfilter, input) : input;
 }
 
-/* Returns the register that holds an expression, compiling it if none does yet, or -1. */
+/* Compiles an expression into the next register and returns that, or -1. */
 static int
-result_register(Program *program, Grouping *grouping, Expr *expression, bool reuse)
+new_register(Program *program, Grouping *grouping, Expr *expression, bool is_operand)
 {
 	int next = list_length(grouping->expressions);
-	ListCell *cell;
 
-	foreach(cell, grouping->expressions)
-		if (reuse && equal(lfirst(cell), expression))
-			return foreach_current_index(cell);
-	if (next == MAX_REGISTERS || !compile_value(program, expression, next, &grouping->shapes[next]))
+	if (next == MAX_REGISTERS || !(is_operand ? compile_operand : compile_value)(
+									 program, expression, next, &grouping->shapes[next]))
 		return -1;
 	grouping->expressions = lappend(grouping->expressions, expression);
 	return next;
+}
+
+static int
+input_register(Program *program, Grouping *grouping, Expr *input, bool is_operand)
+{
+	ListCell *cell;
+
+	foreach(cell, grouping->expressions)
+		if (equal(lfirst(cell), input) &&
+			(!is_operand || grouping->shapes[foreach_current_index(cell)].encoding.computable))
+			return foreach_current_index(cell);
+	return new_register(program, grouping, input, is_operand);
 }
 
 /* Returns the accumulator's first word. Aggregates share those that they have in common. */
@@ -110,7 +118,7 @@ compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
 							  .nulls = NO_WORD, .value = NO_WORD, .mark = NO_WORD};
 	if ((input = aggregate_input(aggregate, aggregation)) == NULL)
 		return NULL;
-	if ((source = result_register(program, grouping, input, true)) < 0)
+	if ((source = input_register(program, grouping, input, aggregation != AGGREGATION_COUNT)) < 0)
 		return "the device cannot hold the argument of an aggregate";
 	if (grouping->total_words + 4 > MAX_TOTAL_WORDS)
 		return "it has too many aggregates";
@@ -120,7 +128,7 @@ compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
 		return NULL;
 
 	/* Of equal values that print differently, PostgreSQL picks one by the order of the rows. */
-	if (!parts->input.encoding.computable || (!sums && parts->input.scale_varies))
+	if (!sums && parts->input.scale_varies)
 		return "the scale of an aggregate's argument is not fixed";
 	parts->value =
 		accumulator(grouping, value_accumulator(aggregation, parts->input.encoding.form), source);
@@ -140,11 +148,11 @@ compile_grouping(Program *program, List *fields, int key_count, List *aggregates
 	foreach(cell, fields)
 	{
 		Node *field = lfirst(cell);
-		int target = result_register(program, grouping, (Expr *) field, false);
+		int target = new_register(program, grouping, (Expr *) field,
+								  foreach_current_index(cell) < key_count);
 		Encoding declared = encoding_of_column(exprType(field), exprTypmod(field));
 
 		if (target < 0 || grouping->shapes[target].scale_varies ||
-			(target < key_count && !grouping->shapes[target].encoding.computable) ||
 			(grouping->shapes[target].encoding.form == FORM_PADDED && declared.form != FORM_PADDED))
 			return "the device cannot hold one of its grouping columns";
 		if (declared.form == FORM_PADDED)

@@ -4,6 +4,7 @@
 
 #include "access/tableam.h"
 #include "catalog/pg_type.h"
+#include "compile/null_safe.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -136,6 +137,29 @@ chain_table_attribute(const ChainNode *leaf, Relation table, AttrNumber attribut
 	return same_attribute(scan_table(linitial(leaf->scans)), attribute, table);
 }
 
+NumericSurvey
+chain_survey(ChainColumn *column)
+{
+	ListCell *cell;
+
+	if (column->is_surveyed)
+		return column->survey;
+	column->is_surveyed = true;
+	if (column->leaf->scans == NIL)
+		column->survey = survey_plan_output(column->leaf->state, column->attribute);
+	foreach(cell, column->leaf->scans)
+	{
+		Relation table = scan_table(lfirst(cell));
+		NumericSurvey survey = survey_table_column(
+			RelationGetRelid(table), chain_table_attribute(column->leaf, table, column->attribute),
+			false);
+
+		if (survey.scale > column->survey.scale)
+			column->survey = survey;
+	}
+	return column->survey;
+}
+
 static Node *
 translate(Node *node, void *context)
 {
@@ -231,6 +255,44 @@ join_kind(JoinType type)
 	}
 }
 
+bool
+chain_holds_leaf(const ChainNode *node, const ChainNode *leaf)
+{
+	return node != NULL && (node == leaf || chain_holds_leaf(node->outer, leaf) ||
+							chain_holds_leaf(node->inner, leaf));
+}
+
+static bool
+reads_side(Node *expression, bool inner, void *context)
+{
+	const Level *level = context;
+	const ChainNode *side = inner ? level->node->inner : level->node->outer;
+	List *variables = pull_var_clause(expression, 0);
+	ListCell *cell;
+
+	foreach(cell, variables)
+		if (!chain_holds_leaf(side,
+							  chain_column(level->chain, lfirst_node(Var, cell)->varattno)->leaf))
+			return false;
+	return variables != NIL;
+}
+
+static List *
+null_safe_keys(Level *level)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, level->node->conditions)
+	{
+		OpExpr *key = null_safe_key(lfirst(cell), reads_side, level);
+
+		if (key != NULL)
+			keys = lappend(keys, key);
+	}
+	return keys;
+}
+
 static Level *
 read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 {
@@ -274,6 +336,7 @@ read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 		if (IsA(state, HashJoinState))
 			node->hash_clauses = flatten_list(((HashJoin *) state->plan)->hashclauses, level);
 		node->conditions = flatten_list(((Join *) state->plan)->joinqual, level);
+		node->null_safe_keys = null_safe_keys(level);
 		chain->joins = lappend(chain->joins, node);
 		node->number = list_length(chain->joins);
 	}

@@ -8,6 +8,7 @@
 #define GPUJOIN_CHAIN_H
 
 #include "compile/encoding.h"
+#include "compile/statistics.h"
 #include "nodes/execnodes.h"
 #include "program.h"
 
@@ -40,6 +41,7 @@ typedef struct ChainNode
 	int number;
 	List *hash_clauses; /* with the outer side on the left */
 	List *conditions;
+	List *null_safe_keys; /* equalities for those conditions that are IS NOT DISTINCT FROM */
 } ChainNode;
 
 typedef struct ChainColumn
@@ -48,6 +50,8 @@ typedef struct ChainColumn
 	AttrNumber attribute;
 	Var *var;
 	Encoding encoding;
+	bool is_surveyed;
+	NumericSurvey survey;
 } ChainColumn;
 
 /* A group's value, or an aggregate, and the column that the host finds it in. */
@@ -75,9 +79,18 @@ typedef struct Chain
 
 extern Chain *chain_read(PlanState *top, List *links);
 extern Var *chain_presence(Chain *chain, ChainNode *leaf);
+extern bool chain_holds_leaf(const ChainNode *node, const ChainNode *leaf);
+/* Of a numeric column. It stays the same for every scan. */
+extern NumericSurvey chain_survey(ChainColumn *column);
 /* The attribute of one of a leaf's tables that holds the leaf's column. */
 extern AttrNumber chain_table_attribute(const ChainNode *leaf, Relation table,
 										AttrNumber attribute);
+
+static inline bool
+chain_join_is_hashed(const ChainNode *join)
+{
+	return join->hash_clauses != NIL || join->null_safe_keys != NIL;
+}
 
 static inline ChainColumn *
 chain_column(const Chain *chain, int number)

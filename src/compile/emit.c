@@ -4,10 +4,11 @@
 
 #include "catalog/pg_type.h"
 #include "compile/decimal.h"
+#include "datatype/timestamp.h"
+#include "numeric.h"
 #include "utils/lsyscache.h"
 
 #define FIRST_OPS 8
-#define MOST_CONSTANT_BYTES (64 << 20)
 
 Op *
 emit(Program *program, int code, int kind, int a, int b)
@@ -26,11 +27,69 @@ emit(Program *program, int code, int kind, int a, int b)
 	return op;
 }
 
+Op *
+emit_fallible(Program *program, int code, int kind, int a, int b)
+{
+	program->may_ask = true;
+	return emit(program, code, kind, a, b);
+}
+
+void
+program_rewind(Program *program, const Program *before)
+{
+	Program rewound = *before;
+
+	rewound.ops = program->ops;
+	rewound.op_capacity = program->op_capacity;
+	*program = rewound;
+}
+
+void
+emit_null_result(Program *program, int target)
+{
+	emit(program, OP_CONSTANT, VALUE_WORD, target + 1, target + 1)->flag = STATE_NULL;
+	emit(program, OP_COMPARE, VALUE_WORD, target, target + 1);
+}
+
+void
+emit_checked(Program *program, int code, int a, int b, Oid type)
+{
+	Value valid = {INT64_MIN, INT64_MAX};
+
+	if (type == INT2OID)
+		valid = (Value){INT16_MIN, INT16_MAX};
+	else if (type == INT4OID)
+		valid = (Value){INT32_MIN, INT32_MAX};
+	else if (type == DATEOID)
+		valid = (Value){DATETIME_MIN_JULIAN - POSTGRES_EPOCH_JDATE,
+						DATE_END_JULIAN - POSTGRES_EPOCH_JDATE - 1};
+	else if (type == TIMESTAMPOID)
+		valid = (Value){DT_NOBEGIN + 1, DT_NOEND - 1};
+	emit_fallible(program, code, VALUE_WORD, a, b)->constant = valid;
+}
+
+void
+emit_comparison(Program *program, int outcomes, int a, Shape *shapes, int result)
+{
+	Op *op;
+
+	emit_same_scale(program, a, &shapes[0], a + 1, &shapes[1]);
+	op = emit(program, OP_COMPARE, encoding_kind(shapes[0].encoding), a, a + 1);
+	op->flag = outcomes;
+	op->result = result;
+}
+
 void
 emit_undecided(Program *program, int target)
 {
 	emit(program, OP_CONSTANT, VALUE_DECIMAL, target, target)->flag = STATE_UNDECIDED;
 	program->may_ask = program->uses_host = true;
+}
+
+bool
+constants_have_room(const StringInfoData *constants, size_t size)
+{
+	return constants->len + size <= MOST_CONSTANT_BYTES;
 }
 
 int
@@ -59,7 +118,7 @@ constant_value(Program *program, Encoding encoding, Datum datum, Value *value)
 			return true;
 		case VALUE_BYTES:
 			data = encode_string(encoding, datum, &size);
-			if ((uint64) size + program->constants->len > MOST_CONSTANT_BYTES)
+			if (!constants_have_room(program->constants, size))
 				return false;
 			*value = word_value(
 				constants_extend(program->constants, bytes_words(size) * sizeof(uint64)));
@@ -85,7 +144,7 @@ emit_constant(Program *program, Oid type, Datum datum, bool is_null, int target,
 	{
 		int scale = is_null ? 0 : numeric_display_scale(PG_DETOAST_DATUM_PACKED(datum));
 
-		encoding = (Encoding){FORM_DECIMAL, scale >= 0 && scale <= DECIMAL_DIGITS, scale};
+		encoding = (Encoding){FORM_DECIMAL, scale <= DECIMAL_DIGITS, scale};
 	}
 	if (!encoding.computable || (!is_null && !constant_value(program, encoding, datum, &value)))
 		return false;
@@ -112,7 +171,7 @@ emit_rescale(Program *program, int target, Shape *shape, int scale)
 		Wide decimal = value_decimal(*constant);
 		Wide limit = power_of_ten(DECIMAL_DIGITS - digits);
 
-		if (decimal == DECIMAL_NAN)
+		if (!decimal_is_finite(*constant))
 			return;
 		if (decimal < limit && decimal > -limit)
 		{
@@ -120,10 +179,9 @@ emit_rescale(Program *program, int target, Shape *shape, int scale)
 			return;
 		}
 	}
-	emit(program, OP_DECIMAL_RESCALE, VALUE_DECIMAL, target, target)->constant =
+	emit_fallible(program, OP_DECIMAL_RESCALE, VALUE_DECIMAL, target, target)->constant =
 		decimal_value(factor);
 	shape->constant_op = -1;
-	program->may_ask = true;
 }
 
 void

@@ -21,14 +21,13 @@ carried(Form form, int32 modifier)
 	return (Encoding){form, false, modifier};
 }
 
-/* The type modifier holds the precision, and below it a signed scale of 11 bits. */
 static Encoding
 numeric_encoding(int32 typmod)
 {
-	int precision = (typmod - VARHDRSZ) >> 16;
-	int scale = (((typmod - VARHDRSZ) & 0x7ff) ^ 1024) - 1024;
+	int scale = numeric_declared_scale(typmod);
 
-	if (typmod < VARHDRSZ || scale > DECIMAL_DIGITS || precision - Min(scale, 0) > DECIMAL_DIGITS)
+	if (typmod < VARHDRSZ || scale > DECIMAL_DIGITS ||
+		numeric_declared_digits(typmod) > DECIMAL_DIGITS)
 		return carried(FORM_TEXT, 0);
 	return computable(FORM_DECIMAL, Max(scale, 0));
 }
@@ -83,6 +82,8 @@ encoding_of_column(Oid type, int32 typmod)
 			/* Without a length, the spaces that comparison ignores could not be put back. */
 			return typmod >= VARHDRSZ ? computable(FORM_PADDED, typmod - VARHDRSZ)
 									  : carried(FORM_TEXT, 0);
+		case NAMEOID:
+			return computable(FORM_NAME, 0);
 		case UUIDOID:
 			return computable(FORM_FIXED, UUID_LEN);
 		default:
@@ -137,7 +138,10 @@ plain_varlena(Datum datum)
 bool
 encode_decimal(Encoding encoding, Datum datum, Wide *decimal)
 {
-	return numeric_to_decimal(plain_varlena(datum), encoding.modifier, decimal);
+	if (!encoding.is_key)
+		return numeric_to_decimal(plain_varlena(datum), encoding.modifier, decimal);
+	*decimal = numeric_to_key(plain_varlena(datum), encoding.modifier);
+	return true;
 }
 
 const char *
@@ -147,6 +151,8 @@ encode_string(Encoding encoding, Datum datum, uint32 *size)
 
 	if (encoding.form == FORM_FIXED)
 		*size = encoding.modifier;
+	else if (encoding.form == FORM_NAME)
+		*size = strnlen(data, NAMEDATALEN);
 	else if (encoding.form == FORM_CSTRING)
 		*size = strlen(data) + 1;
 	else
@@ -184,6 +190,8 @@ decode_reference(Encoding encoding, Value value)
 		case FORM_FIXED:
 		case FORM_CSTRING:
 			return PointerGetDatum(bytes + 1);
+		case FORM_NAME:
+			return PointerGetDatum(memcpy(palloc0(NAMEDATALEN), bytes + 1, bytes->size));
 		case FORM_TEXT:
 			SET_VARSIZE(&bytes->size, VARHDRSZ + bytes->size);
 			return PointerGetDatum(&bytes->size);

@@ -20,6 +20,7 @@ typedef enum Form
 	FORM_PADDED,  /* char(n), without its trailing spaces */
 	FORM_VARLENA, /* as FORM_TEXT, for a type that needs more alignment */
 	FORM_FIXED,
+	FORM_NAME, /* without the zeros that fill it */
 	FORM_CSTRING
 } Form;
 
@@ -28,6 +29,7 @@ typedef struct Encoding
 	uint8 form;
 	bool computable; /* otherwise the device only carries it */
 	int32 modifier;	 /* a decimal's scale, char(n)'s length, or a fixed size */
+	bool is_key;	 /* a decimal that is only tested for equality, so any numeric has one */
 } Encoding;
 
 /* The encoding that gives a column's values back unchanged. */

@@ -17,7 +17,9 @@ extern bool compile_value(Program *program, Expr *expression, int target, Shape 
 extern void compile_quals(Program *program, List *quals);
 
 /* For the planner: a program whose columns and constants are not real. */
-extern Program trial_program(void);
+extern Program trial_program(PlannerInfo *root);
+extern bool runs_on_device_in(PlannerInfo *root, Expr *expression);
+/* Knows no statistics, and leaves every subquery to the host. */
 extern bool runs_on_device(Expr *expression);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include "compile/functions.h"
 
+#include "catalog/pg_type.h"
+#include "pgtime.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -31,6 +34,21 @@
 	{prefix##_INT2, code}, {prefix##_INT4, code}, {prefix##_INT8, code}
 #define TO_INTEGERS(source, code) \
 	{F_INT2_##source, code}, {F_INT4_##source, code}, {F_INT8_##source, code}
+#define CALENDAR(type, requirement) \
+	{F_EXTRACT_TEXT_##type, OP_EXTRACT, 0, requirement}, \
+	{F_DATE_PART_TEXT_##type, OP_DATE_PART, 0, requirement}, \
+	{F_DATE_TRUNC_TEXT_##type, OP_DATE_TRUNC, 0, requirement}, \
+	{F_DATE_##type, OP_TIMESTAMP_TO_DATE, 0, requirement}, \
+	{F_##type##_DATE, OP_NONE, 0, requirement}, INTERVAL_SUMS(F_##type, requirement)
+#define INTERVAL_SUMS(prefix, requirement) \
+	{prefix##_PL_INTERVAL, OP_ADD_MONTHS, CALL_PLAIN, requirement}, \
+	{prefix##_MI_INTERVAL, OP_ADD_MONTHS, CALL_NEGATED, requirement}
+#define LIKES(prefix, code) \
+	{prefix##LIKE, code, CALL_PLAIN, REQUIRES_COLLATION}, \
+	{prefix##NLIKE, code, CALL_NEGATED, REQUIRES_COLLATION}
+#define LENGTHS(type) \
+	{F_LENGTH_##type, OP_LENGTH}, {F_CHAR_LENGTH_##type, OP_LENGTH}, \
+	{F_CHARACTER_LENGTH_##type, OP_LENGTH}
 
 static DeviceFunction functions[] = {
 	COMPARISONS(F_BOOL), {F_INT4_BOOL, OP_NONE},
@@ -54,20 +72,44 @@ static DeviceFunction functions[] = {
 	{F_NUMERIC_MUL, OP_DECIMAL_MULTIPLY}, {F_NUMERIC_UMINUS, OP_DECIMAL_NEGATE},
 	{F_NUMERIC_ABS, OP_DECIMAL_ABSOLUTE}, {F_ABS_NUMERIC, OP_DECIMAL_ABSOLUTE},
 	FROM_INTEGERS(F_NUMERIC, OP_DECIMAL_FROM_WORD),
+	TO_INTEGERS(NUMERIC, OP_DECIMAL_TO_WORD), {F_FLOAT8_NUMERIC, OP_DECIMAL_TO_FLOAT},
+	{F_NUMERIC_NUMERIC_INT4, OP_DECIMAL_DISPLAY, ROUNDING_NEAREST},
+	{F_ROUND_NUMERIC_INT4, OP_DECIMAL_ROUND, ROUNDING_NEAREST},
+	{F_TRUNC_NUMERIC_INT4, OP_DECIMAL_ROUND, ROUNDING_TO_ZERO},
+	{F_FLOOR_NUMERIC, OP_DECIMAL_ROUND, ROUNDING_DOWN},
+	{F_CEIL_NUMERIC, OP_DECIMAL_ROUND, ROUNDING_UP}, {F_CEILING_NUMERIC, OP_DECIMAL_ROUND, ROUNDING_UP},
 
 	COMPARISONS(F_DATE_), COMPARISONS(F_TIME_), COMPARISONS(F_TIMESTAMP_), COMPARISONS(F_TIMESTAMPTZ_),
 	COMPARISONS_WITH(F_DATE_, _TIMESTAMP, REQUIRES_TIMESTAMPS),
 	COMPARISONS_WITH(F_TIMESTAMP_, _DATE, REQUIRES_TIMESTAMPS),
-	{F_TIMESTAMP_DATE, OP_NONE, 0, REQUIRES_TIMESTAMPS},
+	COMPARISONS_WITH(F_DATE_, _TIMESTAMPTZ, REQUIRES_LOCAL_TIMESTAMPS),
+	COMPARISONS_WITH(F_TIMESTAMPTZ_, _DATE, REQUIRES_LOCAL_TIMESTAMPS),
+	COMPARISONS_WITH(F_TIMESTAMP_, _TIMESTAMPTZ, REQUIRES_LOCAL_TIMESTAMPS),
+	COMPARISONS_WITH(F_TIMESTAMPTZ_, _TIMESTAMP, REQUIRES_LOCAL_TIMESTAMPS),
+	COMPARISONS_WITH(F_INTERVAL_, , REQUIRES_SPANS),
+	CALENDAR(TIMESTAMP, REQUIRES_TIMESTAMPS), CALENDAR(TIMESTAMPTZ, REQUIRES_LOCAL_TIMESTAMPS),
+	{F_TIMESTAMP_TIMESTAMPTZ, OP_NONE, 0, REQUIRES_LOCAL_TIMESTAMPS},
+	{F_TIMESTAMPTZ_TIMESTAMP, OP_NONE, 0, REQUIRES_LOCAL_TIMESTAMPS},
+	{F_EXTRACT_TEXT_DATE, OP_EXTRACT, 0, REQUIRES_TIMESTAMPS}, INTERVAL_SUMS(F_DATE, REQUIRES_TIMESTAMPS),
 	{F_DATE_PLI, OP_ADD, 0, REQUIRES_FINITE_DATES},
 	{F_DATE_MII, OP_SUBTRACT, 0, REQUIRES_FINITE_DATES},
 	{F_DATE_MI, OP_SUBTRACT, 0, REQUIRES_FINITE_DATES},
 
 	EQUALITY(F_TEXT, , REQUIRES_COLLATION), ORDERING(F_TEXT_, , REQUIRES_COLLATION),
 	COMPARISONS_WITH(F_BPCHAR, , REQUIRES_COLLATION), {F_TEXT_BPCHAR, OP_NONE},
-	{F_TEXTLIKE, OP_LIKE, false, REQUIRES_COLLATION}, {F_TEXTNLIKE, OP_LIKE, true, REQUIRES_COLLATION},
+	COMPARISONS_WITH(F_NAME, , REQUIRES_COLLATION), {F_TEXT_NAME, OP_NONE}, {F_VARCHAR_NAME, OP_NONE},
+	COMPARISONS_WITH(F_NAME, TEXT, REQUIRES_COLLATION), COMPARISONS_WITH(F_TEXT, NAME, REQUIRES_COLLATION),
+	LIKES(F_TEXT, OP_LIKE), LIKES(F_NAME, OP_LIKE), LIKES(F_BPCHAR, OP_LIKE_PADDED),
+	{F_STARTS_WITH, OP_STARTS_WITH, CALL_IN_BYTES, REQUIRES_COLLATION},
+	LENGTHS(TEXT), LENGTHS(BPCHAR), {F_OCTET_LENGTH_TEXT, OP_LENGTH, CALL_IN_BYTES},
+	{F_SUBSTRING_TEXT_INT4_INT4, OP_SUBSTRING}, {F_SUBSTR_TEXT_INT4_INT4, OP_SUBSTRING},
+	{F_SUBSTRING_TEXT_INT4, OP_SUFFIX}, {F_SUBSTR_TEXT_INT4, OP_SUFFIX},
+	{F_LEFT, OP_LEFT}, {F_RIGHT, OP_RIGHT}, {F_RTRIM_TEXT, OP_TRIM_SPACES, CALL_IN_BYTES},
+	{F_VARCHAR_VARCHAR_INT4_BOOL, OP_LEFT, CALL_CASTS_LENGTH},
+	{F_BPCHAR_BPCHAR_INT4_BOOL, OP_LEFT, CALL_CASTS_LENGTH},
 
-	COMPARISONS(F_BYTEA), COMPARISONS(F_UUID_), 
+	COMPARISONS(F_BYTEA), {F_LENGTH_BYTEA, OP_LENGTH, CALL_IN_BYTES},
+	{F_OCTET_LENGTH_BYTEA, OP_LENGTH, CALL_IN_BYTES}, COMPARISONS(F_UUID_),
 	EQUALITY(F_OID, , REQUIRES_NOTHING), ORDERING(F_OID, , REQUIRES_NOTHING),
 	EQUALITY(F_ENUM_, , REQUIRES_NOTHING),
 };
@@ -118,22 +160,40 @@ collation_suits(const DeviceFunction *entry, Oid collation)
 	return orders ? collation_is_bytewise(collation) : get_collation_isdeterministic(collation);
 }
 
-const DeviceFunction *
-device_function(Oid function, Oid collation)
+static const DeviceFunction *
+table_entry(Oid function)
 {
 	static bool sorted = false;
 	DeviceFunction wanted = {.function = function};
-	const DeviceFunction *entry;
 
 	if (!sorted)
 		qsort(functions, lengthof(functions), sizeof(DeviceFunction), compare_functions);
 	sorted = true;
-	entry =
-		bsearch(&wanted, functions, lengthof(functions), sizeof(DeviceFunction), compare_functions);
+	return bsearch(&wanted, functions, lengthof(functions), sizeof(DeviceFunction),
+				   compare_functions);
+}
+
+const DeviceFunction *
+device_function(Oid function, Oid collation)
+{
+	const DeviceFunction *entry = table_entry(function);
+	long offset;
+
 	if (entry != NULL && entry->requirement == REQUIRES_COLLATION &&
 		!collation_suits(entry, collation))
 		return NULL;
+	if (entry != NULL && entry->requirement == REQUIRES_LOCAL_TIMESTAMPS &&
+		!pg_get_timezone_offset(session_timezone, &offset))
+		return NULL;
 	return entry;
+}
+
+bool
+function_compares_operands(const DeviceFunction *function)
+{
+	return function != NULL && function->code == OP_COMPARE &&
+		   (function->requirement == REQUIRES_NOTHING ||
+			function->requirement == REQUIRES_COLLATION);
 }
 
 bool
@@ -141,6 +201,20 @@ device_equality(Oid operator_id, Oid collation)
 {
 	const DeviceFunction *entry = device_function(get_opcode(operator_id), collation);
 
-	return entry != NULL && entry->code == OP_COMPARE && entry->flag == ORDER_EQUAL &&
-		   entry->requirement != REQUIRES_TIMESTAMPS;
+	return entry != NULL && entry->flag == ORDER_EQUAL &&
+		   (function_compares_operands(entry) || entry->requirement == REQUIRES_SPANS);
+}
+
+PG_FUNCTION_INFO_V1(gpujoin_device_functions);
+
+/* Lists the table, so that the documentation can be checked against it. */
+Datum
+gpujoin_device_functions(PG_FUNCTION_ARGS)
+{
+	ArrayBuildState *list = initArrayResult(OIDOID, CurrentMemoryContext, false);
+
+	for (Oid function = 1; function < FirstGenbkiObjectId; function++)
+		if (table_entry(function) != NULL || device_aggregation(function) != AGGREGATION_NONE)
+			accumArrayResult(list, ObjectIdGetDatum(function), false, OIDOID, CurrentMemoryContext);
+	return makeArrayResult(list, CurrentMemoryContext);
 }

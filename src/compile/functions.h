@@ -14,20 +14,33 @@ typedef enum Requirement
 {
 	REQUIRES_NOTHING,
 	REQUIRES_FINITE_DATES,
-	REQUIRES_TIMESTAMPS, /* a date is converted first */
-	REQUIRES_COLLATION	 /* deterministic; to order values, bytewise as well */
+	REQUIRES_TIMESTAMPS,	   /* a date is converted first */
+	REQUIRES_LOCAL_TIMESTAMPS, /* a timestamptz too, so the session's zone must have one offset */
+	REQUIRES_SPANS,			   /* intervals are compared by their length */
+	REQUIRES_COLLATION		   /* deterministic; to order values, bytewise as well */
 } Requirement;
+
+/* How a call differs from its operation. */
+typedef enum CallVariant
+{
+	CALL_PLAIN,
+	CALL_NEGATED,  /* NOT LIKE, or minus an interval */
+	CALL_IN_BYTES, /* it need not know where characters start */
+	CALL_CASTS_LENGTH
+} CallVariant;
 
 typedef struct DeviceFunction
 {
 	Oid function;
 	uint8 code;
-	uint8 flag; /* a comparison's outcomes, or that a LIKE is negated */
+	uint8 flag; /* a comparison's outcomes, a Rounding or a CallVariant */
 	uint8 requirement;
 } DeviceFunction;
 
-/* NULL if the device cannot compute it under this collation. */
+/* NULL if the device cannot compute it under this collation and the session's time zone. */
 extern const DeviceFunction *device_function(Oid function, Oid collation);
+/* Whether it is a comparison of its arguments just as compile_operand leaves them. */
+extern bool function_compares_operands(const DeviceFunction *function);
 /* Whether the device's hashing and equality of values agree with this operator. */
 extern bool device_equality(Oid operator_id, Oid collation);
 

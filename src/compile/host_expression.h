@@ -10,7 +10,8 @@ typedef struct Host
 {
 	PlanState *node;
 	ExprContext *context;
-	List *prepared; /* lasts for the query, since each SubPlan's state joins the node */
+	List *prepared;	  /* lasts for the query, since each SubPlan's state joins the node */
+	List *subqueries; /* results that serve every scan */
 } Host;
 
 extern ExprState *host_prepare(Host *host, Expr *expression);

@@ -2,11 +2,10 @@
 
 #include "compile/task.h"
 
-#include "catalog/pg_type.h"
+#include "compile/keys.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "utils/lsyscache.h"
 
 static TaskPipeline *compile_pipeline(Task *task, ChainNode *top);
 
@@ -23,13 +22,6 @@ place_in(List **numbers, int number)
 	return list_length(*numbers) - 1;
 }
 
-static bool
-holds_leaf(const ChainNode *node, const ChainNode *leaf)
-{
-	return node != NULL &&
-		   (node == leaf || holds_leaf(node->outer, leaf) || holds_leaf(node->inner, leaf));
-}
-
 /* Finds a column in a pipeline. Asking is what makes the source read it or an inner side keep it.
  */
 static ColumnId
@@ -43,7 +35,7 @@ locate_column(TaskPipeline *pipeline, int number)
 	{
 		TaskPipeline *inner = lfirst(cell);
 
-		if (!holds_leaf(inner->top, column->leaf))
+		if (!chain_holds_leaf(inner->top, column->leaf))
 			continue;
 		id.relation = foreach_current_index(cell) + 1;
 		id.column = inner->spec.key_count + place_in(&inner->stored, number);
@@ -57,6 +49,12 @@ static ColumnId
 find_column(void *pipeline, const Var *column)
 {
 	return locate_column(pipeline, column->varattno);
+}
+
+static NumericSurvey
+survey_column(void *pipeline, const Var *column)
+{
+	return chain_survey(chain_column(((TaskPipeline *) pipeline)->task->chain, column->varattno));
 }
 
 static bool
@@ -98,6 +96,7 @@ new_step(TaskPipeline *pipeline, StageKind kind, ChainNode *node)
 	step->node = node;
 	step->program = (Program){.host = pipeline->task->host,
 							  .find_column = find_column,
+							  .survey_column = survey_column,
 							  .scope = pipeline,
 							  .constants = pipeline->task->constants};
 	return step;
@@ -246,76 +245,25 @@ compile_scan_filters(TaskPipeline *pipeline)
 	}
 }
 
-static Expr *
-hash_call(Oid function, const OpExpr *clause, Expr *key)
-{
-	return (Expr *) makeFuncExpr(function, INT4OID, list_make1(key), InvalidOid,
-								 clause->inputcollid, COERCE_EXPLICIT_CALL);
-}
-
-/* Compiles both sides of a key, so that equal values have equal forms. */
-static bool
-compile_key(TaskStep **steps, Expr **sides, int key, Shape **shapes)
-{
-	Program before[2] = {steps[0]->program, steps[1]->program};
-	int scale;
-
-	if (!compile_operand(&steps[0]->program, sides[0], key, &shapes[0][key]) ||
-		!compile_operand(&steps[1]->program, sides[1], key, &shapes[1][key]))
-	{
-		for (int side = 0; side < 2; side++)
-			steps[side]->program.op_count = before[side].op_count;
-		return false;
-	}
-	scale = Max(shape_scale(&shapes[0][key]), shape_scale(&shapes[1][key]));
-	for (int side = 0; side < 2; side++)
-		emit_rescale(&steps[side]->program, key, &shapes[side][key], scale);
-	return true;
-}
-
-/*
- * A key that only PostgreSQL can compare is replaced by its type's own hash, and its clause is
- * checked again. Returns the clauses to check.
- */
+/* Completes the lookup and the inner side's sink. Returns the hash clauses to check again. */
 static List *
 compile_keys(TaskPipeline *pipeline, TaskStep *lookup, TaskPipeline *inner, ChainNode *join)
 {
-	TaskStep *steps[2] = {lookup, new_step(inner, STAGE_STORE, NULL)};
-	Shape *shapes[2] = {palloc(MAX_JOIN_KEYS * sizeof(Shape)), inner->key_shapes};
-	List *keys = NIL;
-	List *rechecked = NIL;
-	ListCell *cell;
+	TaskStep *sink = new_step(inner, STAGE_STORE, NULL);
+	KeySide sides[2] = {{&lookup->program, palloc(MAX_JOIN_KEYS * sizeof(Shape))},
+						{&sink->program, inner->key_shapes}};
+	List *rechecked = compile_join_keys(join, sides);
 
-	foreach(cell, join->hash_clauses)
-	{
-		OpExpr *clause = lfirst_node(OpExpr, cell);
-		Expr *sides[2] = {linitial(clause->args), lsecond(clause->args)};
-		int key = list_length(keys);
-		Oid hashes[2];
-
-		if (key == MAX_JOIN_KEYS || !device_equality(clause->opno, clause->inputcollid) ||
-			!compile_key(steps, sides, key, shapes))
-		{
-			rechecked = lappend(rechecked, clause);
-			if (key == MAX_JOIN_KEYS ||
-				!get_op_hash_functions(clause->opno, &hashes[0], &hashes[1]))
-				continue;
-			for (int side = 0; side < 2; side++)
-				sides[side] = hash_call(hashes[side], clause, sides[side]);
-			compile_key(steps, sides, key, shapes);
-		}
-		keys = lappend(keys, sides[0]);
-		inner->keys = lappend(inner->keys, sides[1]);
-	}
+	inner->keys = sides[1].expressions;
 	inner->spec.sink = SINK_INNER_SIDE;
-	inner->spec.key_count = list_length(keys);
-	add_step(inner, steps[1], inner->keys, shapes[1]);
+	inner->spec.key_count = list_length(inner->keys);
+	add_step(inner, sink, inner->keys, sides[1].shapes);
 
 	lookup->spec.on_column =
 		lookup->program.op_count == 1 && lookup->program.ops->code == OP_COLUMN;
 	if (lookup->spec.on_column)
 		lookup->spec.column = lookup->program.ops->column;
-	add_step(pipeline, lookup, keys, shapes[0]);
+	add_step(pipeline, lookup, sides[0].expressions, sides[0].shapes);
 	return rechecked;
 }
 

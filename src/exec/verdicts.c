@@ -5,7 +5,9 @@
 #include "compile/decimal.h"
 #include "executor/executor.h"
 #include "feed/builder.h"
+#include "interval.h"
 #include "miscadmin.h"
+#include "numeric.h"
 #include "shared_state.h"
 
 typedef struct Answering
@@ -19,18 +21,17 @@ typedef struct Answering
 	bool nulls[MAX_REGISTERS + 1];
 } Answering;
 
-/* A key is only compared, so its display scale does not matter; any other value must come back. */
+/* An answer carries no display scale, so a decimal that is more than a key must have the usual one.
+ */
 static bool
-decimal_travels(const TaskStep *step, int result, Datum datum)
+decimal_travels(const Shape *shape, Datum datum)
 {
-	const Shape *shape = &step->shapes[result];
 	Wide decimal;
 
-	if (!encode_decimal(shape->encoding, datum, &decimal))
-		return false;
-	return step->spec.kind != STAGE_AGGREGATE || decimal == DECIMAL_NAN ||
-		   (!shape->scale_varies &&
-			numeric_display_scale(PG_DETOAST_DATUM_PACKED(datum)) == shape_scale(shape));
+	return encode_decimal(shape->encoding, datum, &decimal) &&
+		   (!decimal_is_finite(decimal_value(decimal)) ||
+			(!shape->scale_varies &&
+			 numeric_display_scale(PG_DETOAST_DATUM_PACKED(datum)) == shape_scale(shape)));
 }
 
 static void
@@ -41,14 +42,19 @@ add_answer(Answering *answering, bool raised)
 
 	for (int result = 0; result < results; result++)
 	{
+		const Shape *shape = &step->shapes[result];
+		Datum *datum = &answering->datums[result];
+
 		answering->nulls[result] |= raised;
-		if (answering->nulls[result] || step->shapes[result].encoding.form != FORM_DECIMAL ||
-			decimal_travels(step, result, answering->datums[result]))
+		if (answering->nulls[result] || shape->encoding.form != FORM_DECIMAL)
 			continue;
-		/* Every key of the inner side fits, so one that does not matches none. */
-		answering->nulls[result] = true;
-		if (step->spec.kind != STAGE_LOOKUP)
+		if (shape->is_span)
+			*datum = decimal_to_numeric(interval_span(DatumGetPointer(*datum)), 0);
+		else if (!shape->encoding.is_key && !decimal_travels(shape, *datum))
+		{
+			answering->nulls[result] = true;
 			connection_fail(answering->state->connection, FAILURE_EXPRESSION);
+		}
 	}
 	answering->datums[results] = BoolGetDatum(raised);
 	for (int column = 0; column <= results; column++)

@@ -19,7 +19,7 @@
 static const char *
 try_compiling(PlannerInfo *root, List *outputs, const GroupPathExtraData *extra, int *stages)
 {
-	Program program = trial_program();
+	Program program = trial_program(root);
 	List *fields = NIL;
 	List *aggregates = NIL;
 	int key_count = list_length(query_group_clause(root));
@@ -45,8 +45,11 @@ try_compiling(PlannerInfo *root, List *outputs, const GroupPathExtraData *extra,
 			return "it calls GROUPING";
 	*stages = STAGES_A_KEY * key_count + list_length(aggregates);
 	obstacle = compile_grouping(&program, fields, key_count, aggregates, palloc(sizeof(Grouping)));
-	return obstacle == NULL && program.uses_host ? "the device lacks a function that it uses"
-												 : obstacle;
+	if (obstacle != NULL)
+		return obstacle;
+	if (program.uses_host)
+		return "the device lacks a function that it uses";
+	return program.may_not_fit ? "its numeric values may not fit the device" : NULL;
 }
 
 static Path *

@@ -4,6 +4,7 @@
 
 #include "compile/expression.h"
 #include "compile/functions.h"
+#include "compile/null_safe.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -29,6 +30,7 @@ typedef struct Candidate
 	JoinType type;
 	JoinPathExtraData extra;
 	SpecialJoinInfo join_info; /* the planner's may be on its stack */
+	PlannerInfo *root;		   /* known once it is weighed */
 } Candidate;
 
 /* The same join also arrives in a form that is listed here. */
@@ -77,14 +79,21 @@ input_recipe(PlannerInfo *root, RelOptInfo *rel)
 	return notes->input;
 }
 
+/* Otherwise it filters the rows that come out of an outer join. */
+static bool
+decides_match(const RestrictInfo *restriction, const RelOptInfo *rel, const Candidate *candidate)
+{
+	return !IS_OUTER_JOIN(candidate->type) || !RINFO_IS_PUSHED_DOWN(restriction, rel->relids);
+}
+
 static bool
 is_hash_clause(const RestrictInfo *restriction, const RelOptInfo *rel, const Candidate *candidate)
 {
 	Relids outer = candidate->outer->relids;
 	Relids inner = candidate->inner->relids;
 
-	if ((IS_OUTER_JOIN(candidate->type) && RINFO_IS_PUSHED_DOWN(restriction, rel->relids)) ||
-		!restriction->can_join || !OidIsValid(restriction->hashjoinoperator))
+	if (!decides_match(restriction, rel, candidate) || !restriction->can_join ||
+		!OidIsValid(restriction->hashjoinoperator))
 		return false;
 	if (bms_is_subset(restriction->left_relids, outer) &&
 		bms_is_subset(restriction->right_relids, inner))
@@ -92,6 +101,23 @@ is_hash_clause(const RestrictInfo *restriction, const RelOptInfo *rel, const Can
 	return bms_is_subset(restriction->left_relids, inner) &&
 		   bms_is_subset(restriction->right_relids, outer) &&
 		   OidIsValid(get_commutator(restriction->hashjoinoperator));
+}
+
+static bool
+reads_side(Node *expression, bool inner, void *context)
+{
+	const Candidate *candidate = context;
+	Relids read = pull_varnos(candidate->root, expression);
+
+	return !bms_is_empty(read) &&
+		   bms_is_subset(read, (inner ? candidate->inner : candidate->outer)->relids);
+}
+
+static bool
+is_null_safe_key(const RestrictInfo *restriction, const RelOptInfo *rel, Candidate *candidate)
+{
+	return decides_match(restriction, rel, candidate) &&
+		   null_safe_key(restriction->clause, reads_side, candidate) != NULL;
 }
 
 /* The usual key, which needs no trial compilation. */
@@ -109,7 +135,7 @@ compares_columns(const RestrictInfo *restriction)
 }
 
 static void
-cost_join(PlannerInfo *root, Recipe *recipe, List *computed_keys, List *conditions)
+cost_join(PlannerInfo *root, Recipe *recipe, List *keys, List *computed_keys, List *conditions)
 {
 	const Recipe *outer = recipe->outer;
 	const Recipe *inner = recipe->inner;
@@ -117,16 +143,14 @@ cost_join(PlannerInfo *root, Recipe *recipe, List *computed_keys, List *conditio
 	double inner_rows = inner->rel->rows;
 	double pairs = outer_rows * inner_rows;
 
-	if (recipe->hash_clauses != NIL)
+	if (keys != NIL)
 		pairs = conditions == NIL ? recipe->rel->rows
-								  : pairs * clauselist_selectivity(root, recipe->hash_clauses, 0,
-																   JOIN_INNER, NULL);
+								  : pairs * clauselist_selectivity(root, keys, 0, JOIN_INNER, NULL);
 	recipe->build_cost = outer->build_cost + recipe_cost(inner) + cost_to_build(inner_rows);
-	recipe->run_cost =
-		outer->run_cost +
-		cost_on_device(outer_rows + pairs * (recipe->hash_clauses != NIL ? 1 : STAGES_A_PAIR)) +
-		cost_of_conditions(root, computed_keys, outer_rows + inner_rows) +
-		cost_of_conditions(root, conditions, pairs);
+	recipe->run_cost = outer->run_cost +
+					   cost_on_device(outer_rows + pairs * (keys != NIL ? 1 : STAGES_A_PAIR)) +
+					   cost_of_conditions(root, computed_keys, outer_rows + inner_rows) +
+					   cost_of_conditions(root, conditions, pairs);
 	recipe->build_bytes = outer->build_bytes + inner->build_bytes +
 						  inner_rows * (inner->target->width + TABLE_BYTES_A_ROW);
 }
@@ -140,9 +164,10 @@ has_outside_references(const RelOptInfo *rel)
 
 /* Fills in the recipe, or returns what is in the way. */
 static const char *
-weigh(PlannerInfo *root, RelOptInfo *rel, const Candidate *candidate, Recipe *recipe)
+weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 {
 	bool forced = gpujoin_settings.mode == MODE_FORCE;
+	List *keys = NIL;
 	List *computed_keys = NIL;
 	List *conditions = NIL;
 	ListCell *cell;
@@ -151,19 +176,27 @@ weigh(PlannerInfo *root, RelOptInfo *rel, const Candidate *candidate, Recipe *re
 		has_outside_references(candidate->inner))
 		return "it has a lateral reference";
 	*recipe = (Recipe){rel, candidate->target, .type = candidate->type, .extra = candidate->extra};
+	candidate->root = root;
 	foreach(cell, candidate->extra.restrictlist)
-		if (!is_hash_clause(lfirst(cell), rel, candidate))
-			conditions = lappend(conditions, lfirst(cell));
+	{
+		RestrictInfo *restriction = lfirst(cell);
+		bool is_hashed = is_hash_clause(restriction, rel, candidate);
+
+		/* A null-safe key stays a condition too, since NULL shares its key with some value. */
+		if (is_hashed)
+			recipe->hash_clauses = lappend(recipe->hash_clauses, restriction);
 		else
-		{
-			recipe->hash_clauses = lappend(recipe->hash_clauses, lfirst(cell));
-			if (!compares_columns(lfirst(cell)))
-				computed_keys = lappend(computed_keys, lfirst(cell));
-		}
+			conditions = lappend(conditions, restriction);
+		if (!is_hashed && !is_null_safe_key(restriction, rel, candidate))
+			continue;
+		keys = lappend(keys, restriction);
+		if (!is_hashed || !compares_columns(restriction))
+			computed_keys = lappend(computed_keys, restriction);
+	}
 	if (recipe->hash_clauses == NIL &&
 		(candidate->type == JOIN_RIGHT || candidate->type == JOIN_FULL))
 		return "a full join needs a hashable condition";
-	if (!forced && !(recipe->hash_clauses != NIL ? enable_hashjoin : enable_nestloop))
+	if (!forced && !(keys != NIL ? enable_hashjoin : enable_nestloop))
 		return "its join method is disabled";
 
 	recipe->outer = input_recipe(root, candidate->outer);
@@ -174,7 +207,7 @@ weigh(PlannerInfo *root, RelOptInfo *rel, const Candidate *candidate, Recipe *re
 		(examine_query(root)->may_stop_early &&
 		 (conditions_are_hazardous(computed_keys) || conditions_are_hazardous(conditions))))
 		return "the query may stop early, and reading ahead of it could fail";
-	cost_join(root, recipe, computed_keys, conditions);
+	cost_join(root, recipe, keys, computed_keys, conditions);
 	if (!forced && recipe->build_bytes > gpujoin_settings.work_mem * 1024.0)
 		return "its inner sides would exceed gpujoin.work_mem";
 	return NULL;

@@ -1,0 +1,16 @@
+/*
+ * Evaluates the parts of an expression that are the same for every row.
+ */
+#ifndef GPUJOIN_CONSTANT_H
+#define GPUJOIN_CONSTANT_H
+
+#include "compile/emit.h"
+
+/*
+ * A subquery or a user's function runs up front, as it does for a parallel plan or an index scan,
+ * unless a condition guards it. At plan time such a value is taken to be NULL.
+ */
+extern bool evaluate_constant(Program *program, Expr *expression, Datum *datum, bool *is_null);
+extern bool varies_by_row(Node *expression);
+
+#endif

@@ -1,0 +1,129 @@
+#include "compat.h"
+
+#include "compile/statistics.h"
+
+#include "catalog/pg_statistic.h"
+#include "compile/decimal.h"
+#include "executor/executor.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+/* For the values that the sample missed. */
+#define SPARE_PLACES 2
+#define SUMMABLE_DIGITS 33
+
+static const NumericSurvey without_statistics = {6, true};
+/* A subquery's column is often an average or a quotient, which has 16 to 20 places. */
+static const NumericSurvey of_computed_column = {22, false};
+
+static List *
+add_samples(List *samples, HeapTuple statistics, int kind)
+{
+	AttStatsSlot slot;
+
+	if (!get_attstatsslot(&slot, statistics, kind, InvalidOid, ATTSTATSSLOT_VALUES))
+		return samples;
+	for (int at = 0; at < slot.nvalues; at++)
+		samples = lappend(samples, PG_DETOAST_DATUM_COPY(slot.values[at]));
+	free_attstatsslot(&slot);
+	return samples;
+}
+
+static NumericSurvey
+survey_samples(List *samples)
+{
+	NumericSurvey survey = {SPARE_PLACES, true};
+	ListCell *cell;
+
+	foreach(cell, samples)
+	{
+		int scale = numeric_display_scale(lfirst(cell)) + SPARE_PLACES;
+
+		if (scale <= MOST_SURVEYED_SCALE)
+			survey.scale = Max(survey.scale, scale);
+	}
+	foreach(cell, samples)
+	{
+		Wide decimal;
+
+		survey.all_fit &= numeric_to_decimal(lfirst(cell), survey.scale, &decimal) &&
+						  (decimal == DECIMAL_NAN || (decimal < power_of_ten(SUMMABLE_DIGITS) &&
+													  decimal > -power_of_ten(SUMMABLE_DIGITS)));
+	}
+	return survey;
+}
+
+NumericSurvey
+survey_table_column(Oid table, AttrNumber attribute, bool inherited)
+{
+	HeapTuple statistics = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table),
+										   Int16GetDatum(attribute), BoolGetDatum(inherited));
+	NumericSurvey survey;
+	List *samples;
+
+	if (!HeapTupleIsValid(statistics))
+		return without_statistics;
+	samples = add_samples(NIL, statistics, STATISTIC_KIND_MCV);
+	samples = add_samples(samples, statistics, STATISTIC_KIND_HISTOGRAM);
+	ReleaseSysCache(statistics);
+	survey = samples != NIL ? survey_samples(samples) : without_statistics;
+	list_free_deep(samples);
+	return survey;
+}
+
+static NumericSurvey
+survey_entry(const RangeTblEntry *entry, const Var *variable)
+{
+	return entry->rtekind == RTE_RELATION
+			   ? survey_table_column(entry->relid, variable->varattno, entry->inh)
+			   : of_computed_column;
+}
+
+NumericSurvey
+survey_variable(PlannerInfo *root, const Var *variable)
+{
+	return root != NULL ? survey_entry(planner_rt_fetch(variable->varno, root), variable)
+						: without_statistics;
+}
+
+/* The node whose outputs a Var of `plan` refers to, or NULL. Of several, the first stands for all.
+ */
+static const Plan *
+plan_input(const Plan *plan, const Var *variable)
+{
+	if (IsA(plan, Append))
+		return linitial(((const Append *) plan)->appendplans);
+	if (IsA(plan, MergeAppend))
+		return linitial(((const MergeAppend *) plan)->mergeplans);
+	if (IsA(plan, SubqueryScan))
+		return ((const SubqueryScan *) plan)->subplan;
+	if (variable->varno == INNER_VAR)
+		return innerPlan(plan);
+	return variable->varno == OUTER_VAR ? outerPlan(plan) : NULL;
+}
+
+NumericSurvey
+survey_plan_output(const PlanState *state, AttrNumber position)
+{
+	const Plan *plan = state->plan;
+
+	while (plan != NULL && position > 0)
+	{
+		const Var *output = (Var *) get_tle_by_resno(plan->targetlist, position)->expr;
+		const Plan *input;
+
+		if (IsA(output, Var) && IsA(plan, IndexOnlyScan))
+			output = (Var *) get_tle_by_resno(((const IndexOnlyScan *) plan)->indextlist,
+											  output->varattno)
+						 ->expr;
+		if (!IsA(output, Var))
+			break;
+		input = plan_input(plan, output);
+		if (input == NULL && !IS_SPECIAL_VARNO(output->varno))
+			return survey_entry(exec_rt_fetch(output->varno, state->state), output);
+		plan = input;
+		position = output->varattno;
+	}
+	return of_computed_column;
+}
