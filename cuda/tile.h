@@ -11,6 +11,7 @@
 #include "portable.h"
 #include "tile_size.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the loop macros declare their first argument. */
 #ifdef __CUDACC__
 
 #define TILE GPU_TILE_ROWS
@@ -290,6 +291,7 @@ atomic_add_double(uint64_t *address, double value)
 
 /* Spreads the numbers below a limit over the lanes. */
 #define FOR_LANES(n, limit) for (uint32_t n = LANE; n < (limit); n += LANES)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 INLINE bool
 tile_any(const uint8_t *flags, int count)

@@ -70,7 +70,7 @@ static void
 show_depth(const GpuJoinState *state, const ChainNode *join, List *ancestors, ExplainState *explain)
 {
 	Plan *plan = join->state->plan;
-	const char *method = IsA(plan, HashJoin) ? "Hash" : "Nested Loop";
+	const char *method = chain_join_is_hashed(join) ? "Hash" : "Nested Loop";
 	const DepthTotals *totals = &state->totals.depths[join->number - 1];
 	int indent = explain->format == EXPLAIN_FORMAT_TEXT;
 

@@ -14,7 +14,7 @@ extern Builder *builder_create(const Encoding *encodings, int column_count);
 /* Rows are added in three steps: make room, append to every column, and count them. */
 extern void builder_reserve(Builder *builder, uint32 rows);
 /* `nulls` may be NULL. The Datums are copied, and may be toasted. */
-extern void builder_append(Builder *builder, int column, const Datum *datums, const bool *nulls,
+extern void builder_append(Builder *builder, int index, const Datum *datums, const bool *nulls,
 						   uint32 rows);
 extern void builder_advance(Builder *builder, uint32 rows);
 

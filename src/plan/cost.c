@@ -67,9 +67,9 @@ cost_of_conditions(PlannerInfo *root, List *restrictions, double rows)
 	ListCell *cell;
 
 	foreach(cell, restrictions)
-		cost +=
-			cost_of_condition(root, lfirst(cell), rows,
-							  runs_on_device(lfirst_node(RestrictInfo, cell)->clause) ? 0 : rows);
+		cost += cost_of_condition(
+			root, lfirst(cell), rows,
+			runs_on_device_in(root, lfirst_node(RestrictInfo, cell)->clause) ? 0 : rows);
 	return cost;
 }
 
@@ -80,7 +80,7 @@ filter_verdicts(PlannerInfo *root, const RelOptInfo *rel, Expr *clause, double r
 	List *variables;
 	Var *only;
 
-	if (runs_on_device(clause))
+	if (runs_on_device_in(root, clause))
 		return 0;
 	variables = list_union(NIL, pull_var_clause((Node *) clause, PVC_RECURSE_PLACEHOLDERS));
 	if (list_length(variables) != 1)

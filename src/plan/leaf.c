@@ -57,6 +57,17 @@ member_tables(PlannerInfo *root, const RelOptInfo *rel)
 	return members;
 }
 
+static Path *
+append_of_scans(PlannerInfo *root, RelOptInfo *rel, List *tables)
+{
+	List *scans = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+		scans = lappend(scans, create_seqscan_path(root, lfirst(cell), NULL, 0));
+	return (Path *) create_append_path(root, rel, scans, NIL, NIL, NULL, 0, false, -1);
+}
+
 Recipe *
 leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -64,8 +75,8 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	Path *cheapest = rel->cheapest_total_path;
 	bool forced = gpujoin_settings.mode == MODE_FORCE;
 	bool stops = examine_query(root)->may_stop_early;
-	List *tables = is_plain_table(root, rel) ? list_make1(rel) : member_tables(root, rel);
-	List *scans = NIL;
+	bool is_table = is_plain_table(root, rel);
+	List *tables = is_table ? list_make1(rel) : member_tables(root, rel);
 	Cost cost = 0;
 	ListCell *cell;
 
@@ -86,14 +97,10 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	}
 
 	foreach(cell, tables)
-	{
-		scans = lappend(scans, create_seqscan_path(root, lfirst(cell), NULL, 0));
 		recipe->hazard_if_source |=
 			stops && conditions_are_hazardous(((RelOptInfo *) lfirst(cell))->baserestrictinfo);
-	}
-	recipe->path = linitial(tables) == rel ? linitial(scans)
-										   : (Path *) create_append_path(root, rel, scans, NIL, NIL,
-																		 NULL, 0, false, -1);
+	recipe->path =
+		is_table ? create_seqscan_path(root, rel, NULL, 0) : append_of_scans(root, rel, tables);
 	recipe->build_cost = 0;
 	recipe->run_cost = cost;
 	return recipe;

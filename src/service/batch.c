@@ -9,6 +9,7 @@
 /* A warp drains its queues between most morsels, so they are long; a few each even out the load. */
 #define MORSELS_A_WARP 2
 #define MOST_MORSEL_ROWS 32768
+#define MOST_ARGUMENT_CONSTANTS 32768
 #define LEAST_FIRST_ROWS 65536
 
 /* Whether the bounds of a chunk's columns show that a leading filter rejects all its rows. */
@@ -132,7 +133,7 @@ open_ranges(PipelineRun *run)
 			  batch->input.range_count + 1;
 	batch->morsel_rows = LESSER(GREATER((rows - 1) / morsels + 1, least), MOST_MORSEL_ROWS);
 	if (batch->morsel_rows > device.tile_rows)
-		batch->morsel_rows = ROUND_UP(batch->morsel_rows, device.tile_rows);
+		batch->morsel_rows += -batch->morsel_rows & (device.tile_rows - 1);
 	for (uint32_t at = 0; at < batch->input.range_count; at++)
 	{
 		SourceRange *range = &batch->input.ranges[at];
@@ -320,7 +321,9 @@ gather_arguments(PipelineRun *run)
 	}
 	pipeline.stages = arguments_put(arguments, run->stages, run->stage_count * sizeof(Stage));
 	pipeline.constants =
-		arguments_put(arguments, task->constants, task->spec->sizes[ARRAY_CONSTANTS]);
+		task->device_constants != NULL
+			? task->device_constants
+			: arguments_put(arguments, task->constants, task->spec->sizes[ARRAY_CONSTANTS]);
 	pipeline.ranges = arguments_put(arguments, batch->input.ranges,
 									batch->input.range_count * sizeof(SourceRange));
 	pipeline.memo_offsets = arguments_put(arguments, batch->memo_offsets,
@@ -330,6 +333,20 @@ gather_arguments(PipelineRun *run)
 	return arguments_put(arguments, &pipeline, sizeof(pipeline));
 }
 
+/* Few constants travel with each launch, which saves an allocation. A long IN list travels once. */
+static bool
+upload_constants(Task *task)
+{
+	uint64_t size = task->spec->sizes[ARRAY_CONSTANTS];
+
+	if (size <= MOST_ARGUMENT_CONSTANTS || task->device_constants != NULL)
+		return true;
+	if ((task->device_constants = device_allocate(task->budget.stream, size)) == NULL)
+		return budget_fail(&task->budget, FAILURE_DEVICE_MEMORY);
+	device.copy(task->budget.stream, task->device_constants, task->constants, size);
+	return true;
+}
+
 bool
 batch_launch(PipelineRun *run)
 {
@@ -337,6 +354,8 @@ batch_launch(PipelineRun *run)
 	const Pipeline *pipeline;
 	Sent sent;
 
+	if (!upload_constants(task))
+		return false;
 	run->status.suspended_warps = 0;
 	do
 		pipeline = gather_arguments(run);

@@ -51,6 +51,9 @@ task_end(Task *task)
 	for (uint32_t pipeline = 0; task->runs != NULL && pipeline < task->pipeline_count; pipeline++)
 		if (task->runs[pipeline] != NULL)
 			run_free(task->runs[pipeline]);
+	if (task->device_constants != NULL)
+		device_release(task->budget.stream, task->device_constants,
+					   task->spec->sizes[ARRAY_CONSTANTS]);
 	free(task->runs);
 	free(task->spec);
 	free(task);

@@ -75,6 +75,7 @@ typedef struct Task
 	Output *outputs;
 	Accumulator *accumulators;
 	char *constants;
+	char *device_constants; /* if there are many */
 	uint32_t pipeline_count;
 	uint32_t step_count;
 	PipelineRun **runs;

@@ -95,4 +95,4 @@ thread_pool_run(void *workspace, PoolWork work, const void *argument, uint32_t p
 		pthread_cond_wait(&job.all_finished, &lock);
 	pthread_mutex_unlock(&lock);
 	pthread_cond_destroy(&job.all_finished);
-}
+} /* NOLINT(clang-analyzer-core.StackAddressEscape): its last part took the job off the list. */
