@@ -12,12 +12,17 @@
 #include "parser/parsetree.h"
 #include "settings.h"
 #include "shared_state.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
 /* Shares of what PostgreSQL charges for a tuple. */
 #define GPU_ROW_SHARE 0.0005
 #define CPU_ROW_SHARE 0.04
-#define DECODE_ROW_SHARE 0.4
+#define DECODE_ROW_SHARE 0.15
+#define DECODE_WORD_SHARE 0.05
+#define DECODE_DECIMAL_SHARE 0.25
+#define DECODE_STRING_SHARE 0.6
+#define DECODE_BYTE_SHARE 0.03
 #define VERDICT_ROW_SHARE 2.0
 /* PostgreSQL does not divide the cost of pages among workers, though reading them is shared. */
 #define PAGE_SHARE 0.6
@@ -115,32 +120,54 @@ resident_share(Oid table, const Bitmapset *attributes)
 	return gpujoin_settings.use_cache ? residency_hint(table, columns) : 0;
 }
 
-/* PostgreSQL fetches a toasted value only for a row that needs it, but the feed fetches them all.
- */
+/* As a share of what PostgreSQL charges for a tuple. */
+static double
+decoding_share(Oid table, const FormData_pg_attribute *attribute)
+{
+	ValueKind kind = encoding_kind(encoding_of_column(attribute->atttypid, attribute->atttypmod));
+	int width;
+
+	if (kind != VALUE_BYTES)
+		return kind == VALUE_DECIMAL ? DECODE_DECIMAL_SHARE : DECODE_WORD_SHARE;
+	if ((width = get_attavgwidth(table, attribute->attnum)) <= 0)
+		width = get_typavgwidth(attribute->atttypid, attribute->atttypmod);
+	return DECODE_STRING_SHARE + width * DECODE_BYTE_SHARE;
+}
+
+/* PostgreSQL fetches a toasted value only for a row that needs it, but the feed fetches all. */
 static Cost
-cost_to_detoast(Oid relation, const Bitmapset *attributes)
+cost_to_detoast(Oid toast)
+{
+	Relation table = table_open(toast, AccessShareLock);
+	Cost cost = RelationGetNumberOfBlocks(table) * TOAST_PAGE_SHARE * seq_page_cost;
+
+	table_close(table, AccessShareLock);
+	return cost;
+}
+
+static Cost
+cost_to_stream(Oid relation, const RelOptInfo *rel, const Bitmapset *attributes, double share)
 {
 	Relation table = table_open(relation, NoLock);
 	Oid toast = table->rd_rel->reltoastrelid;
+	double readers =
+		Min(1 + settings_feed_workers(), Max(segments_in((BlockNumber) (share * rel->pages)), 1));
+	double decoding = DECODE_ROW_SHARE;
 	bool may_be_toasted = false;
-	Cost cost = 0;
 
-	for (int at = -1; OidIsValid(toast) && (at = bms_next_member(attributes, at)) >= 0;)
+	for (int at = -1; (at = bms_next_member(attributes, at)) >= 0;)
 	{
-		char storage =
-			TupleDescAttr(RelationGetDescr(table), at + FirstLowInvalidHeapAttributeNumber - 1)
-				->attstorage;
+		Form_pg_attribute attribute =
+			TupleDescAttr(RelationGetDescr(table), at + FirstLowInvalidHeapAttributeNumber - 1);
 
-		may_be_toasted |= storage == TYPSTORAGE_EXTENDED || storage == TYPSTORAGE_EXTERNAL;
+		decoding += decoding_share(relation, attribute);
+		may_be_toasted |= attribute->attstorage == TYPSTORAGE_EXTENDED ||
+						  attribute->attstorage == TYPSTORAGE_EXTERNAL;
 	}
 	table_close(table, NoLock);
-	if (may_be_toasted)
-	{
-		table = table_open(toast, AccessShareLock);
-		cost = RelationGetNumberOfBlocks(table) * TOAST_PAGE_SHARE * seq_page_cost;
-		table_close(table, AccessShareLock);
-	}
-	return cost;
+	return share * (rel->pages * seq_page_cost * PAGE_SHARE +
+					rel->tuples * cpu_tuple_cost * decoding / readers +
+					(may_be_toasted && OidIsValid(toast) ? cost_to_detoast(toast) : 0));
 }
 
 Cost
@@ -149,16 +176,10 @@ cost_of_table(PlannerInfo *root, RelOptInfo *rel)
 	Oid table = planner_rt_fetch(rel->relid, root)->relid;
 	Bitmapset *attributes = used_attributes(rel);
 	double streamed = 1 - resident_share(table, attributes);
-	double readers = Min(1 + settings_feed_workers(),
-						 Max(segments_in((BlockNumber) (streamed * rel->pages)), 1));
+	Cost cost = streamed > 0 ? cost_to_stream(table, rel, attributes, streamed) : 0;
 	double rows = rel->tuples;
-	Cost cost = 0;
 	ListCell *cell;
 
-	if (streamed > 0)
-		cost = streamed *
-			   (rel->pages * seq_page_cost * PAGE_SHARE + cost_to_detoast(table, attributes) +
-				rows * cpu_tuple_cost * DECODE_ROW_SHARE / readers);
 	foreach(cell, rel->baserestrictinfo)
 	{
 		RestrictInfo *restriction = lfirst(cell);
