@@ -9,9 +9,10 @@ SELECT i AS id, n, n::int8 AS big, n::float8 AS real, n / 4.0 AS free, repeat('x
 FROM generate_series(1, 60) i, nullif(i % 12, 11) n;
 ANALYZE sample;
 
--- The chain is a nested loop, so the table that the device built shows that there is a key.
 CREATE FUNCTION keyed(query text) RETURNS text
 RETURN share(query) || ', ' || CASE WHEN property(offloaded_plan(query), 'Table') ? 'List' THEN 'loop' ELSE 'hash' END;
+
+SELECT property(offloaded_plan('SELECT FROM sample a JOIN sample b ON a.n IS NOT DISTINCT FROM b.n'), 'Method');
 
 -- Each column has NULLs, and also the value that stands in for them.
 SELECT key, keyed(format('SELECT a.id, b.id FROM sample a JOIN sample b ON a.%1$s IS NOT DISTINCT FROM b.%1$s', key))

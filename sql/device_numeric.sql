@@ -15,6 +15,7 @@ SELECT expression, computed(format(expression, 'fixed')), computed(format(expres
     '%s::numeric(6,2)', '%s::numeric(5,2)', '%s::numeric(2,-2)', '%s::numeric(45,5)', '%s::float8', 'nullif(%s, ''NaN'')::int2', '%s::int8']) expression;
 SELECT computed('round(wide)'), computed('wide'), computed('whole::numeric(12,2)'), computed('whole::numeric(7,2)'),
     computed('(fixed * 1000)::int2', 'id < 300'), computed('wide::int8', 'id < 300'), computed('round(fixed, id % 3)');
+SELECT filtered($$ (id - 150)::int2::oid > '100' $$);
 SELECT totalled('sum(CAST(whole AS numeric(12,2))), avg(round(fixed, 1)), max(free::numeric(8,1))');
 
 -- A sum shows as many places as the longest of its inputs.

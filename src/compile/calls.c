@@ -115,9 +115,11 @@ compile_by_family(Program *program, const Call *call, int target, Shape *shape)
 bool
 compile_call(Program *program, const Call *call, int target, Shape *shape)
 {
-	if (call->function == NULL)
-		return false;
 	*shape = shape_of(encoding_of_operand(call->type, -1));
+	/* The casts from smallint to oid and its aliases borrow the function of the cast to integer. */
+	if (call->function == NULL || shape->encoding.form == FORM_UINT4 ||
+		(!shape->encoding.computable && call->type != NUMERICOID))
+		return false;
 	if (!compile_by_family(program, call, target, shape))
 		return false;
 	if (call->type == TIMESTAMPTZOID && call->function->requirement == REQUIRES_LOCAL_TIMESTAMPS)

@@ -31,7 +31,7 @@ typedef struct Translation
 	bool failed;
 } Translation;
 
-static Node *flatten(Node *node, void *level);
+static Node *flatten(Node *node, void *context);
 
 static Var *
 add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)

@@ -144,7 +144,8 @@ emit_constant(Program *program, Oid type, Datum datum, bool is_null, int target,
 	{
 		int scale = is_null ? 0 : numeric_display_scale(PG_DETOAST_DATUM_PACKED(datum));
 
-		encoding = (Encoding){FORM_DECIMAL, scale <= DECIMAL_DIGITS, scale};
+		encoding = decimal_shape(scale).encoding;
+		encoding.computable = scale <= DECIMAL_DIGITS;
 	}
 	if (!encoding.computable || (!is_null && !constant_value(program, encoding, datum, &value)))
 		return false;

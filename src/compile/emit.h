@@ -54,13 +54,13 @@ shape_of(Encoding encoding)
 static inline Shape
 boolean_shape(void)
 {
-	return shape_of((Encoding){FORM_BOOL, true, 0});
+	return shape_of((Encoding){.form = FORM_BOOL, .computable = true});
 }
 
 static inline Shape
 decimal_shape(int scale)
 {
-	return shape_of((Encoding){FORM_DECIMAL, true, scale});
+	return shape_of((Encoding){.form = FORM_DECIMAL, .computable = true, .modifier = scale});
 }
 
 static inline int

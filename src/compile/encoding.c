@@ -12,13 +12,13 @@
 static Encoding
 computable(Form form, int32 modifier)
 {
-	return (Encoding){form, true, modifier};
+	return (Encoding){.form = form, .computable = true, .modifier = modifier};
 }
 
 static Encoding
 carried(Form form, int32 modifier)
 {
-	return (Encoding){form, false, modifier};
+	return (Encoding){.form = form, .modifier = modifier};
 }
 
 static Encoding

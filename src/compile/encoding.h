@@ -28,8 +28,8 @@ typedef struct Encoding
 {
 	uint8 form;
 	bool computable; /* otherwise the device only carries it */
-	int32 modifier;	 /* a decimal's scale, char(n)'s length, or a fixed size */
 	bool is_key;	 /* a decimal that is only tested for equality, so any numeric has one */
+	int32 modifier;	 /* a decimal's scale, char(n)'s length, or a fixed size */
 } Encoding;
 
 /* The encoding that gives a column's values back unchanged. */

@@ -122,7 +122,7 @@ add_step(TaskPipeline *pipeline, TaskStep *step, List *expressions, const Shape 
 static void
 add_condition(TaskPipeline *pipeline, TaskStep *step, List *quals)
 {
-	static const Shape verdict = {.encoding = {FORM_BOOL, true, 0}};
+	static const Shape verdict = {.encoding = {.form = FORM_BOOL, .computable = true}};
 	List *tests = NIL;
 	ListCell *cell;
 

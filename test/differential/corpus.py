@@ -11,7 +11,7 @@ from .case_file import CaseFile
 from .watched_server import watched_server
 
 # The least share of the queries returning rows that a whole run must offload, in percent.
-MINIMUM_OFFLOADED = 0
+MINIMUM_OFFLOADED = 90
 MINIMUM_OFFLOADED_SPATIAL = 0
 
 STOCK = "SET gpujoin.mode = off"

@@ -16,7 +16,7 @@ QUERIES_PER_SCHEMA = 50
 MAX_FAILURES = 5
 
 # The least share of the queries returning rows that must be offloaded, in percent.
-MINIMUM_OFFLOADED = 0
+MINIMUM_OFFLOADED = 90
 
 
 def run(tally, patterns):

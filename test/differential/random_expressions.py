@@ -36,6 +36,9 @@ FORMS = {
         "({int})::int8",
         "({bool})::int4",
         "length({text})",
+        "octet_length({text})",
+        "char_length({char})",
+        "extract(doy FROM {date})::int4",
     ),
     "wide": ("({wide} / 3)", "({int})::int8", "CASE WHEN {a} BETWEEN 0 AND 99999 THEN {a} * 9 END"),
     "float": (
@@ -44,6 +47,7 @@ FORMS = {
         "({a}::float8 * {b})",
         "(- {float})",
         "({int_leaf} % 64)::float8",
+        "date_part('week', {time})",
     ),
     "numeric": (
         "({numeric} + {numeric})",
@@ -53,7 +57,15 @@ FORMS = {
         "({a} / nullif({b}, 0))",
         "abs({numeric})",
         "round({numeric}, 1)",
+        "round({numeric}, -1)",
+        "trunc({numeric}, 1)",
+        "floor({numeric})",
+        "ceil({numeric})",
         "({int})::numeric",
+        "({int_leaf})::numeric(12,2)",
+        "extract(epoch FROM {time})",
+        "extract(second FROM {time})",
+        "extract(isoyear FROM {time})",
         "({wide})::numeric",
         "extract(year FROM {date})",
         "CASE WHEN {a} BETWEEN -999 AND 999 THEN {a}::numeric(5,1) END",
@@ -63,9 +75,24 @@ FORMS = {
     "time": (
         "({time} + INTERVAL '36 hours')",
         "date_trunc('month', {time})",
+        "date_trunc('week', {date})",
+        "({time} - INTERVAL '1 year 1 month 1 day')",
+        "({date} + INTERVAL '1 month')",
+        "({time})::timestamptz",
         "({date})::timestamp",
     ),
-    "text": ("({text} || {text})", "substring({text}, 2, 2)", "({char})::text", "({int})::text"),
+    "text": (
+        "({text} || {text})",
+        "substring({text}, 2, 2)",
+        "substr({text}, {int_leaf}::int4 % 5)",
+        "left({text}, {int_leaf}::int4 % 40)",
+        "right({text}, {int_leaf}::int4 % 4)",
+        "rtrim({text})",
+        "({text})::varchar(2)",
+        "({char})::text",
+        "({int})::text",
+    ),
+    "char": ("({text})::char(3)", "({char})::char(9)", "({text})::bpchar"),
 }
 
 
@@ -126,6 +153,7 @@ class Expressions:
         ]
         if family in ("text", "char"):
             forms += [f"({{same}} {negation}LIKE '{rng.choice(LIKE_PATTERNS)}')"] * 3
+            forms.append("starts_with({same}, left({same}, 2))")
         return self._fill(rng.choice(forms), family, depth - 1)
 
     def _fill(self, form, family, depth):

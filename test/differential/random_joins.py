@@ -136,6 +136,7 @@ class Joins:
                 f"{a.sql} >= {b.sql} AND {c.sql} < {d.sql}",
                 f"({a.sql} = {b.sql} OR {c.sql} = {d.sql})",
                 f"{a.sql} IS NOT DISTINCT FROM {b.sql}",
+                f"{b.sql} IS NOT DISTINCT FROM {a.sql} AND {both.condition(1)}",
                 both.condition(2),
                 "true",
             )

@@ -7,7 +7,12 @@ MAX_PROJECTED_ROWS = 20_000
 
 # Which of several equal values stands for a group, a minimum or a tie depends on the order of the
 # rows. These give equal values one spelling.
-CANONICAL = {"numeric": "trim_scale({})", "float": "({} + 0)", "char": "({})::text"}
+CANONICAL = {
+    "numeric": "trim_scale({})",
+    "float": "({} + 0)",
+    "char": "({})::text",
+    "span": "justify_interval({})",
+}
 
 
 def random_query(rng, tables):

@@ -22,6 +22,7 @@ FLOAT = "({k} % 256 - 3) / 4.0"
 FLOAT_SPECIALS = ("NaN", "Infinity", "-Infinity", "-0")
 DAY = "DATE '1999-12-25' + {k}"
 TIME = DAY + " + {k} % 2 * INTERVAL '12:00:00.000001'"
+SPAN = "{k} * CASE {g} % 2 WHEN 0 THEN INTERVAL '1 day' ELSE INTERVAL '24:00' END"
 ENDLESS = ("infinity", "-infinity")
 WORD = "(ARRAY['a', 'B', 'é', 'a_', 'ab%'])[1 + {k} % 5] || {k}"
 
@@ -45,9 +46,12 @@ TYPES = [
         ("NaN", "Infinity", "-Infinity", "1e40", "1e-25", "0"),
         False,
     ),
-    ColumnType("date", "date", DAY, ENDLESS),
+    ColumnType("numeric", "numeric", "round(({k} - 3) / 4.0, 2 + {g} % 3)", ("NaN", "0"), False),
+    ColumnType("date", "date", DAY, (*ENDLESS, "0001-12-31 BC")),
     ColumnType("timestamp", "time", TIME, ENDLESS),
     ColumnType("timestamptz", "time", TIME, ENDLESS),
+    ColumnType("interval", "span", SPAN, ("1 month", "30 days", "720:00"), False),
+    ColumnType("name", "text", WORD, ("", "a0 ")),
     ColumnType("text", "text", WORD, ("", "a0 ", "a long value that fits no short form")),
     ColumnType("varchar(12)", "text", WORD, ("", "a0  ")),
     ColumnType("char(8)", "char", WORD, ("",)),
