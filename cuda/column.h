@@ -26,14 +26,16 @@ column_read_width(TileRows rows, const void *values, uint32_t width, uint64_t ba
 {
 	if (rows.numbers == NULL)
 		FOR_ITEMS_APART(i, rows.count)
-	words[i] =
-		(int64_t) (base + (WORTH_READING(rows.live[i])
-							   ? kds_stored(values, width, (size_t) rows.first + ITEM_INDEX(i))
-							   : 0));
-	else FOR_ITEMS_APART(i, rows.count) words[i] =
-		(int64_t) (base + (WORTH_READING(rows.live[i])
-							   ? kds_stored(values, width, row_or_first(rows.numbers[i]))
-							   : 0));
+			words[i] = (int64_t) (base + (WORTH_READING(rows.live[i])
+											  ? kds_stored(values, width,
+														   (size_t) rows.first + ITEM_INDEX(i))
+											  : 0));
+	else
+		FOR_ITEMS_APART(i, rows.count)
+			words[i] =
+				(int64_t) (base + (WORTH_READING(rows.live[i])
+									   ? kds_stored(values, width, row_or_first(rows.numbers[i]))
+									   : 0));
 }
 
 /* Reads base + what is stored; a wide decimal is saturated. */
@@ -71,14 +73,19 @@ column_read_present(TileRows rows, const KdsColumn *column, uint8_t *present)
 
 	if (nulls != NULL && rows.numbers == NULL)
 		FOR_ITEMS_APART(i, rows.count)
-	present[i] = WORTH_READING(rows.live[i])
-					 ? rows.live[i] & (READ_ONLY(nulls + rows.first + ITEM_INDEX(i)) == 0)
-					 : 0;
-	else if (nulls != NULL) FOR_ITEMS(i, rows.count) present[i] =
-		rows.live[i] && rows.numbers[i] != NO_ROW && READ_ONLY(nulls + rows.numbers[i]) == 0;
-	else if (rows.numbers != NULL) FOR_ITEMS_APART(i, rows.count) present[i] =
-		rows.live[i] & (rows.numbers[i] != NO_ROW);
-	else FOR_ITEMS_APART(i, rows.count) present[i] = rows.live[i];
+			present[i] = WORTH_READING(rows.live[i])
+							 ? rows.live[i] & (READ_ONLY(nulls + rows.first + ITEM_INDEX(i)) == 0)
+							 : 0;
+	else if (nulls != NULL)
+		FOR_ITEMS(i, rows.count)
+			present[i] = rows.live[i] && rows.numbers[i] != NO_ROW &&
+						 READ_ONLY(nulls + rows.numbers[i]) == 0;
+	else if (rows.numbers != NULL)
+		FOR_ITEMS_APART(i, rows.count)
+			present[i] = rows.live[i] & (rows.numbers[i] != NO_ROW);
+	else
+		FOR_ITEMS_APART(i, rows.count)
+			present[i] = rows.live[i];
 }
 
 /* Loads a register. Items that are not live read as NULL, so nothing follows their addresses. */
@@ -106,15 +113,15 @@ column_load(const Warp *warp, ColumnId ref, uint8_t value_state, Vector *vector)
 		column_read_words(rows, column, entries != NULL ? 0 : base, words);
 		if (entries != NULL)
 			FOR_ITEMS_APART(i, rows.count)
-		words[i] = base + READ_ONLY(entries + words[i]);
+				words[i] = base + READ_ONLY(entries + words[i]);
 		FOR_ITEMS_APART(i, rows.count)
-		vector->low[i] = words[i];
+			vector->low[i] = words[i];
 		if (ref.kind == VALUE_DECIMAL)
 			FOR_ITEMS_APART(i, rows.count)
-		vector->high[i] = words[i] >> 63;
+				vector->high[i] = words[i] >> 63;
 	}
 	FOR_ITEMS_APART(i, rows.count)
-	vector->state[i] = present[i] ? value_state : STATE_NULL;
+		vector->state[i] = present[i] ? value_state : STATE_NULL;
 }
 
 /* The register that holds a value, loading it into the scratch register if it is a column. */

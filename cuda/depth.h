@@ -93,8 +93,8 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 			break;
 		cursor += count;
 		FOR_ITEMS_APART(i, count)
-		flags[i] =
-			warp->live[i] & ((stage->result_count == 0) | vector_is_true(warp->registers, i));
+			flags[i] =
+				warp->live[i] & ((stage->result_count == 0) | vector_is_true(warp->registers, i));
 		if (!tile_any(flags, count))
 			continue;
 		*matched = true;
@@ -164,7 +164,7 @@ stage_match(Warp *warp, int index)
 	FLAG_ARRAY uint8_t unfinished[ITEMS];
 
 	FOR_ITEMS_APART(i, warp->count)
-	unfinished[i] = warp->live[i] & (ends[i] - cursors[i] >= MANY_CANDIDATES);
+		unfinished[i] = warp->live[i] & (ends[i] - cursors[i] >= MANY_CANDIDATES);
 	if (!warp->context.met_undecided && tile_any(unfinished, warp->count))
 	{
 		match_one_row(warp, index, unfinished);
@@ -182,11 +182,11 @@ stage_match(Warp *warp, int index)
 	{
 		stage_evaluate(warp, index);
 		FOR_ITEMS_APART(i, warp->count)
-		matches[i] = warp->live[i] & vector_is_true(warp->registers, i);
+			matches[i] = warp->live[i] & vector_is_true(warp->registers, i);
 	}
 	else
 		FOR_ITEMS_APART(i, warp->count)
-	matches[i] = warp->live[i];
+			matches[i] = warp->live[i];
 	mark_matched(warp, stage, matches);
 
 	FOR_ITEMS_APART(i, warp->count)

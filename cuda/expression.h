@@ -197,7 +197,7 @@ run_constant(const Op *op, const char *constants, Operands on)
 	}
 	if (op->kind == VALUE_DECIMAL)
 		FOR_ITEMS_APART(i, on.count)
-	on.result->high[i] = value.high;
+			on.result->high[i] = value.high;
 }
 
 /* The operations that turn one word into another. */

@@ -21,7 +21,7 @@ filter_column(const Stage *stage, const KdsColumn *column, TileRows rows, uint8_
 	if (bitmap == NULL)
 	{
 		FOR_ITEMS_APART(i, rows.count)
-		passed[i] = present[i] & ((uint64_t) words[i] - low <= span);
+			passed[i] = present[i] & ((uint64_t) words[i] - low <= span);
 	}
 	else
 	{
@@ -55,7 +55,7 @@ stage_filter(Warp *warp, int index)
 	}
 	stage_evaluate(warp, index);
 	FOR_ITEMS_APART(i, warp->count)
-	warp->live[i] &= vector_is_true(warp->registers, i);
+		warp->live[i] &= vector_is_true(warp->registers, i);
 }
 
 #endif

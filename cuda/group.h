@@ -201,7 +201,7 @@ INLINE void
 memo_places(const GroupMemo *memo, const Warp *warp, uint32_t *places)
 {
 	FOR_ITEMS_APART(i, warp->count)
-	places[i] = warp->live[i] ? 0 : NO_ROW;
+		places[i] = warp->live[i] ? 0 : NO_ROW;
 	for (uint32_t at = 0; at < memo->source_count; at++)
 	{
 		IdSource source = memo->sources[at];

@@ -115,7 +115,7 @@ warp_read_source(Warp *warp)
 		int stage = 0;
 
 		FOR_ITEMS_APART(i, rows.count)
-		live[i] = ITEM_INDEX(i) < rows.count;
+			live[i] = ITEM_INDEX(i) < rows.count;
 		for (; stage < filters && (stage == 0 || survivors >= SPARSE_ROWS); stage++)
 		{
 			filter_column(stages + stage, source + stages[stage].column.column, rows, live);
@@ -278,8 +278,8 @@ pipeline_run(Warp *warp, const Pipeline *pipeline, uint32_t index)
 			atomic_add64(&pipeline->status->suspended_warps, 1);
 	}
 	FOR_LANES(stage, pipeline->stage_count)
-	if (warp->rows_out[stage] > 0)
-		atomic_add64(&pipeline->status->rows_out[stage], warp->rows_out[stage]);
+		if (warp->rows_out[stage] > 0)
+			atomic_add64(&pipeline->status->rows_out[stage], warp->rows_out[stage]);
 }
 
 INLINE void

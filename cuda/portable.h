@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <time.h>
 
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
@@ -17,11 +18,45 @@
 #define OUTLINE static __attribute__((noinline, unused))
 #endif
 
-/* Reads memory that no running kernel writes. */
 #ifdef __CUDA_ARCH__
+
+/* Reads memory that no running kernel writes. */
 #define READ_ONLY(address) __ldg(address)
+
+INLINE void
+prefetch_line(const void *address)
+{
+	asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+INLINE uint64_t
+clock_microseconds(void)
+{
+	uint64_t nanoseconds;
+
+	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+	return nanoseconds / 1000;
+}
+
 #else
+
 #define READ_ONLY(address) (*(address))
+
+INLINE void
+prefetch_line(const void *address)
+{
+	__builtin_prefetch(address, 0, 2);
+}
+
+INLINE uint64_t
+clock_microseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t) now.tv_sec * 1000000 + (uint64_t) now.tv_nsec / 1000;
+}
+
 #endif
 
 typedef __int128 Wide;

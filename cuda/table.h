@@ -146,7 +146,7 @@ table_probe_hashed(const JoinTable *table, const Warp *warp, uint32_t *rows)
 		}
 	}
 	FOR_ITEMS_APART(i, warp->count)
-	owners[i] = usable[i] ? READ_ONLY(slots + (hashes[i] & mask)) : 0;
+		owners[i] = usable[i] ? READ_ONLY(slots + (hashes[i] & mask)) : 0;
 	FOR_ITEMS(i, warp->count)
 	{
 		uint64_t at = hashes[i];

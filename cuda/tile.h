@@ -37,8 +37,10 @@ typedef struct Selection
 	int rank[ITEMS]; /* -1 if not flagged */
 } Selection;
 
+/* The inner loop runs once or not at all. An `if` would capture the caller's `else`. */
 #define FOR_SELECTED(i, k, selection) \
-	_Pragma("unroll") for (int i = 0; i < ITEMS; i++) if (int k = (selection)->rank[i]; k >= 0)
+	FOR_ITEMS(i, TILE) \
+		for (int k = (selection)->rank[i]; k >= 0; k = -1)
 
 INLINE void
 tile_select(Selection *selection, const uint8_t *flags, int count)
@@ -70,8 +72,7 @@ INLINE void
 tile_prefetch(const void *values, uint32_t width, uint32_t first, int count)
 {
 	if (LANE * ITEMS < count)
-		asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *) values +
-													  ((size_t) first + LANE * ITEMS) * width));
+		prefetch_line((const char *) values + ((size_t) first + LANE * ITEMS) * width);
 }
 
 INLINE void
@@ -104,15 +105,6 @@ leading_zeros(uint64_t bits)
 	return __clzll((long long) bits);
 }
 
-INLINE uint64_t
-clock_microseconds(void)
-{
-	uint64_t nanoseconds;
-
-	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
-	return nanoseconds / 1000;
-}
-
 #define atomic_add32(address, value) atomicAdd(address, value)
 #define atomic_or32(address, value) atomicOr(address, value)
 #define atomic_swap32_if(address, expected, value) atomicCAS(address, expected, value)
@@ -133,8 +125,6 @@ clock_microseconds(void)
 #define OWNS_REPLICA false
 
 #else
-
-#include <time.h>
 
 #define TILE CPU_TILE_ROWS
 #define LANES 1
@@ -216,7 +206,7 @@ INLINE void
 tile_prefetch(const void *values, uint32_t width, uint32_t first, int count)
 {
 	for (uint32_t offset = 0; offset < count * width; offset += 64)
-		__builtin_prefetch((const char *) values + (size_t) first * width + offset, 0, 2);
+		prefetch_line((const char *) values + (size_t) first * width + offset);
 }
 
 INLINE void
@@ -235,15 +225,6 @@ warp_read_lane(uint64_t word, int lane)
 {
 	(void) lane;
 	return word;
-}
-
-INLINE uint64_t
-clock_microseconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t) now.tv_sec * 1000000 + (uint64_t) now.tv_nsec / 1000;
 }
 
 #define atomic_add32(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)

@@ -79,7 +79,7 @@ settle_undecided(Warp *warp, int index, uint8_t *undecided)
 
 	tickets_prepare(warp);
 	FOR_ITEMS_ROLLED(i, warp->count)
-	undecided[i] = undecided[i] && !answer_take(warp, stage, i);
+		undecided[i] = undecided[i] && !answer_take(warp, stage, i);
 	if (!tile_any(undecided, warp->count))
 		return;
 	questions_ask(warp, stage, undecided);
@@ -96,7 +96,7 @@ find_undecided(const Warp *warp, const Stage *stage, uint8_t *undecided)
 		undecided[i] = 0;
 	for (uint32_t result = stage->deferred_ops; result < stage->result_count; result++)
 		FOR_ITEMS_APART(i, warp->count)
-	undecided[i] |= warp->live[i] & (warp->registers[result].state[i] / STATE_UNDECIDED);
+			undecided[i] |= warp->live[i] & (warp->registers[result].state[i] / STATE_UNDECIDED);
 	return tile_any(undecided, warp->count);
 }
 

@@ -183,7 +183,7 @@ queue_pop(Warp *warp, int stage, bool spreads)
 		uint32_t *slot = warp->slots[lowest_bit(slots)];
 
 		FOR_ITEMS_APART(i, count)
-		slot[i] = ITEM_INDEX(i) < count ? queue[spreads ? 0 : ITEM_INDEX(i)] : 0;
+			slot[i] = ITEM_INDEX(i) < count ? queue[spreads ? 0 : ITEM_INDEX(i)] : 0;
 		queue += (size_t) QUEUE_TILES * TILE;
 	}
 	warp_sync();

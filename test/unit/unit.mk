@@ -1,4 +1,5 @@
 # make unit           tests the kernels and the service on the CPU device, under ASan and UBSan
+# make unit-lanes     runs the same tests on the GPU's kernel code, with its lanes emulated
 # make unit-cuda      runs the same tests on the GPU
 # make bench-kernels  times the pipeline kernel; DEVICE=cuda uses the GPU, and ROWS sets the size
 # make unit-programs  only builds the two programs that can use a GPU; they need no other file
@@ -10,8 +11,9 @@ SANITIZED_DIR := $(UNIT_DIR)/sanitized
 OPTIMIZED_DIR := $(UNIT_DIR)/optimized
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-UNIT_TEST_SOURCES := $(filter-out test/unit/kernel_bench.c,$(wildcard test/unit/*.c))
-KERNEL_BENCH_SOURCES := $(filter-out test/unit/main.c test/unit/test_%.c,$(wildcard test/unit/*.c))
+UNIT_SOURCES := $(filter-out test/unit/device_lanes.c,$(wildcard test/unit/*.c))
+UNIT_TEST_SOURCES := $(filter-out test/unit/kernel_bench.c,$(UNIT_SOURCES))
+KERNEL_BENCH_SOURCES := $(filter-out test/unit/main.c test/unit/test_%.c,$(UNIT_SOURCES))
 
 $(eval $(call compile_engine,$(SANITIZED_DIR),-O1 $(SANITIZERS)))
 $(eval $(call compile_engine,$(OPTIMIZED_DIR),-O2))
@@ -20,6 +22,11 @@ $(SANITIZED_DIR)/unit_tests: $(UNIT_TEST_SOURCES:%.c=$(SANITIZED_DIR)/%.o) \
 		$(call engine_objects,$(SANITIZED_DIR)) $(SANITIZED_DIR)/src/service/device_absent.o
 	$(CC) -pthread $(SANITIZERS) $^ -lm -o $@
 
+$(OPTIMIZED_DIR)/test/unit/device_lanes.o: SERVICE_FLAGS += -Wno-unknown-pragmas -Wno-unused-parameter
+$(OPTIMIZED_DIR)/unit_tests: $(UNIT_TEST_SOURCES:%.c=$(OPTIMIZED_DIR)/%.o) \
+		$(call engine_objects,$(SERVICE_DIR)) $(OPTIMIZED_DIR)/test/unit/device_lanes.o
+	$(CC) -pthread $^ -lm -o $@
+
 # These link the service's own objects. They are phony because NVCC and CUDA_ARCHS choose which.
 .PHONY: $(UNIT_TESTS) $(KERNEL_BENCH)
 $(UNIT_TESTS): $(UNIT_TEST_SOURCES:%.c=$(OPTIMIZED_DIR)/%.o)
@@ -27,9 +34,12 @@ $(KERNEL_BENCH): $(KERNEL_BENCH_SOURCES:%.c=$(OPTIMIZED_DIR)/%.o)
 $(UNIT_TESTS) $(KERNEL_BENCH): $(call engine_objects,$(SERVICE_DIR)) $(DEVICE_OBJECTS)
 	$(CC) -pthread $^ $(DEVICE_LIBRARIES) -lm -o $@
 
-.PHONY: unit unit-cuda unit-programs bench-kernels
+.PHONY: unit unit-lanes unit-cuda unit-programs bench-kernels
 unit: $(SANITIZED_DIR)/unit_tests
 	$< cpu
+
+unit-lanes: $(OPTIMIZED_DIR)/unit_tests
+	$< cuda --quick
 
 unit-cuda: $(UNIT_TESTS)
 	$< cuda
