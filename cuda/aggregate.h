@@ -189,7 +189,7 @@ accumulate(int kind, const GroupTable *table, Accumulator accumulator, const War
 }
 
 /* Finding a group may be repeated, and a row is counted only once it has one. */
-OUTLINE void
+CALLED_ONCE void
 stage_aggregate(Warp *warp, int index)
 {
 	const GroupTable *table = &warp->pipeline->groups;

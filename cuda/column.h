@@ -38,7 +38,7 @@ column_read_width(TileRows rows, const void *values, uint32_t width, uint64_t ba
 									   : 0));
 }
 
-/* Reads base + what is stored; a wide decimal is saturated. */
+/* Reads base + what is stored, for a width of at most 8. */
 INLINE void
 column_read_words(TileRows rows, const KdsColumn *column, int64_t base, int64_t *words)
 {
@@ -55,22 +55,14 @@ column_read_words(TileRows rows, const KdsColumn *column, int64_t base, int64_t 
 		column_read_width(rows, values, 1, base, words);
 	else if (width == 8)
 		column_read_width(rows, values, 8, base, words);
-	else if (width == 0)
-		column_read_width(rows, values, 0, base, words);
 	else
-		FOR_ITEMS(i, rows.count)
-			words[i] =
-				rows.live[i]
-					? decimal_saturate(((const Value *) values)[row_or_first(tile_row(rows, i))])
-					: 0;
+		column_read_width(rows, values, 0, base, words);
 }
 
-/* Flags the live items that have a value in the column. */
+/* Flags the live items that have a value in the column with this null map. */
 INLINE void
-column_read_present(TileRows rows, const KdsColumn *column, uint8_t *present)
+column_read_present(TileRows rows, const uint8_t *nulls, uint8_t *present)
 {
-	const uint8_t *nulls = column->nulls;
-
 	if (nulls != NULL && rows.numbers == NULL)
 		FOR_ITEMS_APART(i, rows.count)
 			present[i] = WORTH_READING(rows.live[i])
@@ -98,7 +90,7 @@ column_load(const Warp *warp, ColumnId ref, uint8_t value_state, Vector *vector)
 	TileRows rows = warp_rows(warp, ref.relation);
 	FLAG_ARRAY uint8_t present[ITEMS];
 
-	column_read_present(rows, column, present);
+	column_read_present(rows, column->nulls, present);
 	if (column->width == sizeof(Value))
 	{
 		FOR_ITEMS(i, rows.count)

@@ -4,6 +4,7 @@
 #ifndef GPUJOIN_DEPTH_H
 #define GPUJOIN_DEPTH_H
 
+#include "loop.h"
 #include "table.h"
 #include "verdict.h"
 
@@ -23,7 +24,7 @@ mark_matched(const Warp *warp, const Stage *stage, const uint8_t *matches)
 				WRITE_SHARED(uint8_t, matched + rows[i], 1);
 }
 
-OUTLINE void
+CALLED_ONCE void
 stage_lookup(Warp *warp, int index)
 {
 	const Stage *stage = &warp->pipeline->stages[index];
@@ -60,6 +61,19 @@ stage_lookup(Warp *warp, int index)
 	}
 }
 
+/* Flags the tile's matches, unless one of them is for the backend to decide. */
+INLINE bool
+decide_candidates(Warp *warp, const Stage *stage, uint8_t *flags)
+{
+	program_run(warp, stage->ops + stage->invariant_ops, stage->op_count - stage->invariant_ops);
+	if ((warp->context.met_undecided = find_undecided(warp, stage, flags)))
+		return false;
+	FOR_ITEMS_APART(i, warp->count)
+		flags[i] =
+			warp->live[i] & ((stage->result_count == 0) | vector_is_true(warp->registers, i));
+	return true;
+}
+
 /* Every item holds the same row. Returns its next candidate, which is its end if it is finished. */
 INLINE uint32_t
 try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *matched)
@@ -67,15 +81,15 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 	const Stage *stage = &warp->pipeline->stages[index];
 	const uint32_t *list = stage->table.list;
 	uint32_t *rows = warp->slots[stage->relation];
+	uint32_t stop = cursor + LESSER(end - cursor, SPREAD_STEPS * TILE);
 	FLAG_ARRAY uint8_t flags[ITEMS];
 
 	program_run(warp, stage->ops, stage->invariant_ops);
 	warp->consecutive = list == NULL ? stage->relation : NO_RELATION;
-	for (int step = 0;
-		 step < SPREAD_STEPS && cursor < end && !fill_is_ready(warp->context.fill[index + 1]);
-		 step++)
+	while (cursor < stop && !fill_is_ready(warp->context.fill[index + 1]))
 	{
-		int count = (int) LESSER(end - cursor, TILE);
+		bool decided = loop_scan(warp, &stage->loop, &cursor, stop, flags);
+		int count = (int) LESSER(stop - cursor, TILE);
 
 		FOR_ITEMS_APART(i, count)
 		{
@@ -87,14 +101,9 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 		warp->count = count;
 		warp->first_row = cursor;
 		warp->ahead = 0;
-		program_run(warp, stage->ops + stage->invariant_ops,
-					stage->op_count - stage->invariant_ops);
-		if ((warp->context.met_undecided = find_undecided(warp, stage, flags)))
+		if (!decided && !decide_candidates(warp, stage, flags))
 			break;
 		cursor += count;
-		FOR_ITEMS_APART(i, count)
-			flags[i] =
-				warp->live[i] & ((stage->result_count == 0) | vector_is_true(warp->registers, i));
 		if (!tile_any(flags, count))
 			continue;
 		*matched = true;
@@ -115,7 +124,7 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
  * A row with many candidates would keep one lane busy while the others idle. So the tile goes back
  * on the queue, and the whole warp takes the candidates of one such row, a tile at a time.
  */
-OUTLINE void
+CALLED_ONCE void
 match_one_row(Warp *warp, int index, uint8_t *has_many)
 {
 	uint32_t end;
@@ -148,7 +157,7 @@ match_one_row(Warp *warp, int index, uint8_t *has_many)
  * Advances each row by one candidate. Rows with more to come return to the queue. A row with none
  * left is null-extended, or passes an anti join, if nothing matched it.
  */
-OUTLINE void
+CALLED_ONCE void
 stage_match(Warp *warp, int index)
 {
 	const Stage *stage = &warp->pipeline->stages[index];

@@ -6,41 +6,84 @@
 
 #include "verdict.h"
 
-/* Flags rows whose column lies in [low, high] and, for a key filter, in the table's bitmap. */
-INLINE void
-filter_column(const Stage *stage, const KdsColumn *column, TileRows rows, uint8_t *passed)
+/* In place of a width. */
+#define NOTHING_PASSES 32
+
+/* Restates a stage's bounds in terms of what a column stores, so that no row has to be decoded. */
+INLINE ColumnFilter
+filter_prepare(const Stage *stage, const KdsColumn *column)
 {
-	const uint32_t *bitmap = stage->table.bitmap;
-	uint64_t low = stage->low;
-	uint64_t span = (uint64_t) stage->high - low;
-	ITEM_ARRAY int64_t words[ITEMS];
-	FLAG_ARRAY uint8_t present[ITEMS];
+	int64_t base = column->base;
+	int64_t low = column->width < 8 ? GREATER(stage->low, base) : stage->low;
+	uint64_t first = (uint64_t) low - (uint64_t) base;
+	ColumnFilter filter = {column->values,
+						   column->nulls,
+						   stage->table.bitmap,
+						   first,
+						   (uint64_t) stage->high - (uint64_t) low,
+						   (uint32_t) ((uint64_t) low - (uint64_t) stage->low),
+						   column->width};
 
-	column_read_words(rows, column, column->base, words);
-	column_read_present(rows, column, present);
-	if (bitmap == NULL)
+	if (low > stage->high || (column->width < 8 && first > UINT32_MAX))
+		filter.width = NOTHING_PASSES;
+	else if (column->width < 8)
+		filter.span = LESSER(filter.span, UINT32_MAX - first);
+	return filter;
+}
+
+INLINE void
+filter_width(const ColumnFilter *filter, uint32_t width, bool counts_up, TileRows rows,
+			 uint8_t *passed)
+{
+	ITEM_ARRAY uint32_t bits[ITEMS];
+
+	FOR_ITEMS_APART(i, rows.count)
 	{
-		FOR_ITEMS_APART(i, rows.count)
-			passed[i] = present[i] & ((uint64_t) words[i] - low <= span);
+		size_t row =
+			counts_up ? (size_t) rows.first + ITEM_INDEX(i) : row_or_first(rows.numbers[i]);
+		uint64_t offset =
+			(WORTH_READING(passed[i]) ? kds_word(filter->values, width, row) : 0) - filter->first;
+
+		passed[i] &=
+			width < 8 ? (uint32_t) offset <= (uint32_t) filter->span : offset <= filter->span;
+		bits[i] = passed[i] ? (uint32_t) offset + filter->first_bit : 0;
 	}
-	else
-	{
+	if (filter->bitmap != NULL)
 		FOR_ITEMS_APART(i, rows.count)
-		{
-			uint64_t offset = (uint64_t) words[i] - low;
-			bool inside = present[i] & (offset <= span);
-			uint32_t bit = inside ? (uint32_t) offset : 0;
+			passed[i] &= READ_ONLY(filter->bitmap + (int32_t) (bits[i] / 32)) >> (bits[i] % 32);
+}
 
-			passed[i] = inside & (READ_ONLY(bitmap + (int32_t) (bit / 32)) >> (bit % 32));
-		}
+/* Leaves live the rows whose column lies in the range and, for a key filter, in the bitmap. */
+INLINE void
+filter_column(ColumnFilter filter, bool counts_up, TileRows rows, uint8_t *live)
+{
+	column_read_present(rows, filter.nulls, live);
+	if (counts_up && rows.ahead > 0 && filter.width != NOTHING_PASSES)
+		tile_prefetch(filter.values, filter.width, rows.first + rows.ahead, rows.count);
+	switch (filter.width)
+	{
+		SPECIALISED(0, filter_width(&filter, known, counts_up, rows, live))
+		SPECIALISED(1, filter_width(&filter, known, counts_up, rows, live))
+		SPECIALISED(2, filter_width(&filter, known, counts_up, rows, live))
+		SPECIALISED(4, filter_width(&filter, known, counts_up, rows, live))
+		SPECIALISED(8, filter_width(&filter, known, counts_up, rows, live))
+		SPECIALISED(sizeof(Value), filter_width(&filter, known, counts_up, rows, live))
+		default:
+			FOR_ITEMS(i, rows.count)
+				live[i] = false;
 	}
 }
 
-OUTLINE void
+CALLED_ONCE void
 stage_filter_column(Warp *warp, const Stage *stage)
 {
-	filter_column(stage, column_find(warp, stage->column), warp_rows(warp, stage->column.relation),
-				  warp->live);
+	TileRows rows = warp_rows(warp, stage->column.relation);
+	FLAG_ARRAY uint8_t live[ITEMS];
+
+	rows.numbers = warp->slots[stage->column.relation];
+	filter_column(filter_prepare(stage, column_find(warp, stage->column)), false, rows, live);
+	FOR_ITEMS_APART(i, rows.count)
+		warp->live[i] = live[i];
 }
 
 OUTLINE void

@@ -145,6 +145,7 @@ group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *field
 	uint64_t at = hash;
 	uint32_t group = NO_ROW;
 	bool done = false;
+	bool waited = false;
 
 	/* One exit, so that a creator publishes before it can wait for its warp's other lanes. */
 	while (!done)
@@ -154,7 +155,14 @@ group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *field
 
 		if (owner == 0 || owner == GROUP_LOCKED)
 			owner = READ_FRESH(uint64_t, slot);
-		if (owner == 0 && (owner = atomic_swap64_if(slot, 0, GROUP_LOCKED)) == 0)
+		/* The creator found no room. If all its waiters tried in turn, they would take very long.
+		 */
+		if (owner == 0 && waited)
+		{
+			group = NO_ROW;
+			done = true;
+		}
+		else if (owner == 0 && (owner = atomic_swap64_if(slot, 0, GROUP_LOCKED)) == 0)
 		{
 			group = group_create(table, fields, i);
 			PUBLISH(uint64_t, slot, group == NO_ROW ? 0 : SLOT_TAG(hash) | (group + 1));
@@ -166,6 +174,7 @@ group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *field
 			done = SLOT_TAG(owner) == SLOT_TAG(hash) && group_matches(table, group, fields, i);
 			at++;
 		}
+		waited = owner == GROUP_LOCKED;
 	}
 	return group;
 }
@@ -220,7 +229,7 @@ memo_places(const GroupMemo *memo, const Warp *warp, uint32_t *places)
 }
 
 /* The same for every live item, through the memo. */
-OUTLINE void
+CALLED_ONCE void
 groups_recall(const GroupTable *table, Warp *warp, const Stage *stage, uint32_t *groups)
 {
 	uint32_t *memo = table->memo.groups;

@@ -96,6 +96,15 @@ kds_stored(const void *values, uint32_t width, size_t row)
 	}
 }
 
+/* The same for any width; a wide decimal is saturated. */
+INLINE uint64_t
+kds_word(const void *values, uint32_t width, size_t row)
+{
+	if (width == sizeof(Value))
+		return (uint64_t) decimal_saturate(((const Value *) values)[row]);
+	return kds_stored(values, width, row);
+}
+
 INLINE void
 kds_store(void *values, uint32_t width, size_t row, uint64_t stored)
 {

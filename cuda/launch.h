@@ -9,6 +9,7 @@
 
 /* Up to four stages for each depth, and the scan's filters and the sink. */
 #define MAX_SCAN_FILTERS 30
+#define MAX_LEADING_FILTERS 6
 #define MAX_STAGES (4 * MAX_DEPTHS + MAX_SCAN_FILTERS + 2)
 
 /* A row in flight is a set of slots: a row number for each relation, and these. */
@@ -183,6 +184,41 @@ typedef struct Inquiry
 	uint32_t answer_count;
 } Inquiry;
 
+/* A loop step's code is one of these or an Opcode. */
+enum
+{
+	LOOP_SAVE = LAST_OP + 1, /* the second value, before a push */
+	LOOP_RESTORE,
+	LOOP_LESS, /* flag: the result is inverted */
+	LOOP_EQUAL,
+	LOOP_FLOAT_LESS,
+	LOOP_FLOAT_EQUAL
+};
+
+/* A step combines the top of a stack with the second value or, in this form, with a scalar. */
+#define LOOP_SCALAR 1
+#define LOOP_TOP_FIRST 2
+
+typedef struct __attribute__((aligned(16))) LoopStep
+{
+	uint8_t code;
+	uint8_t form;
+	uint8_t place; /* the register of the scalar, or of the saved value */
+	uint8_t flag;  /* an operation's own, or a column's width */
+	int64_t low;   /* the least valid result, or a column's base */
+	int64_t high;
+	const void *values;
+} LoopStep;
+
+/* The part of a nested loop's condition that depends on the candidate, if it is simple enough. */
+typedef struct LoopProgram
+{
+	const LoopStep *steps;
+	uint64_t scalars; /* the registers that it reads: values of the outer row, and constants */
+	uint32_t step_count;
+	bool narrow; /* all columns and results are 32-bit integers */
+} LoopProgram;
+
 typedef struct Stage
 {
 	uint8_t kind;
@@ -203,6 +239,7 @@ typedef struct Stage
 	uint32_t *memo; /* a filter's verdicts on the dictionary entries of `column` */
 	JoinTable table;
 	Inquiry inquiry;
+	LoopProgram loop;
 } Stage;
 
 /* Rows of one source chunk. A warp claims a morsel of them at a time. */

@@ -25,7 +25,7 @@
 #define NO_TILE (-1)
 #define ALL_DONE (-2)
 
-INLINE void
+OUTLINE void
 warp_enter_chunk(Warp *warp, uint32_t chunk)
 {
 	const Pipeline *pipeline = warp->pipeline;
@@ -33,6 +33,9 @@ warp_enter_chunk(Warp *warp, uint32_t chunk)
 	warp->context.chunk = chunk;
 	warp->source =
 		pipeline->relations[SOURCE_RELATION] + (size_t) chunk * pipeline->source_column_count;
+	for (int at = 0; at < pipeline->leading_filters; at++)
+		warp->leading[at] = filter_prepare(pipeline->stages + at,
+										   warp->source + pipeline->stages[at].column.column);
 }
 
 INLINE void
@@ -93,11 +96,9 @@ warp_hold_rows(Warp *warp, TileRows rows)
  * Most rows end at the leading column filters, so those run here, on local variables. Returns the
  * stage of the first tile that stays dense, or NO_TILE after queueing the survivors of a few.
  */
-OUTLINE int
+CALLED_ONCE int
 warp_read_source(Warp *warp)
 {
-	const Stage *stages = warp->pipeline->stages;
-	const KdsColumn *source = warp->source;
 	int filters = warp->pipeline->leading_filters;
 	uint32_t first = warp->context.next_row;
 	uint32_t end = first + LESSER(warp->context.end_row - first, TILES_A_READ * TILE);
@@ -118,7 +119,7 @@ warp_read_source(Warp *warp)
 			live[i] = ITEM_INDEX(i) < rows.count;
 		for (; stage < filters && (stage == 0 || survivors >= SPARSE_ROWS); stage++)
 		{
-			filter_column(stages + stage, source + stages[stage].column.column, rows, live);
+			filter_column(warp->leading[stage], true, rows, live);
 			survivors = tile_count(live, rows.count);
 			warp->rows_out[stage] += survivors;
 		}
@@ -240,6 +241,7 @@ warp_start(Warp *warp, const Pipeline *pipeline, uint32_t index)
 	{
 		memset(&warp->context, 0, offsetof(WarpContext, fill));
 		warp_take_morsel(warp, index);
+		warp->context.chunk = warp->context.morsel_chunk;
 	}
 	warp_enter_chunk(warp, warp->context.chunk);
 	for (uint32_t stage = 0; stage < pipeline->stage_count; stage++)

@@ -13,9 +13,12 @@
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
 #define OUTLINE static __device__ __noinline__
+/* In a called function, every access to global memory costs two more instructions. */
+#define CALLED_ONCE INLINE
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline, unused))
+#define CALLED_ONCE OUTLINE
 #endif
 
 #ifdef __CUDA_ARCH__

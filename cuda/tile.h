@@ -17,7 +17,7 @@
 #define TILE GPU_TILE_ROWS
 #define LANES 32
 #define ITEMS (TILE / LANES)
-#define LANE ((int) threadIdx.x % LANES)
+#define LANE ((int) (threadIdx.x % LANES))
 #define ALL_LANES 0xffffffff
 #define ITEM_INDEX(i) ((i) *LANES + LANE)
 
@@ -62,8 +62,14 @@ tile_count(const uint8_t *flags, int count)
 {
 	int total = 0;
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+	FOR_ITEMS(i, count)
+		total += flags[i];
+	total = __reduce_add_sync(ALL_LANES, total);
+#else
 	FOR_ITEMS(i, count)
 		total += __popc(__ballot_sync(ALL_LANES, flags[i]));
+#endif
 	return total;
 }
 

@@ -129,7 +129,7 @@ stage_filter_by_entry(Warp *warp, int index)
 	FLAG_ARRAY uint8_t asking[ITEMS];
 
 	column_read_words(warp_rows(warp, SOURCE_RELATION), column, 0, codes);
-	column_read_present(warp_rows(warp, SOURCE_RELATION), column, open);
+	column_read_present(warp_rows(warp, SOURCE_RELATION), column->nulls, open);
 	FOR_ITEMS(i, warp->count)
 	{
 		uint32_t known;

@@ -39,6 +39,18 @@ typedef struct TileRows
 	const uint8_t *live;
 } TileRows;
 
+/* A range or key filter, bound to the column of one chunk. */
+typedef struct __attribute__((aligned(16))) ColumnFilter
+{
+	const void *values;
+	const uint8_t *nulls;
+	const uint32_t *bitmap;
+	uint64_t first; /* the least stored value that passes */
+	uint64_t span;
+	uint32_t first_bit; /* its place in the bitmap */
+	uint32_t width;
+} ColumnFilter;
+
 /* Arrays over ITEMS belong to the lane; everything else is the same in all lanes. */
 typedef struct Warp
 {
@@ -57,6 +69,7 @@ typedef struct Warp
 
 	FLAG_ARRAY uint8_t live[ITEMS];
 	WarpContext context;
+	ColumnFilter leading[MAX_LEADING_FILTERS];
 	ITEM_ARRAY uint32_t slots[SLOT_COUNT][ITEMS];
 	uint32_t rows_out[MAX_STAGES];
 	Vector scratch;

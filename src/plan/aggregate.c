@@ -92,8 +92,9 @@ aggregate_add_path(PlannerInfo *root, Recipe *join, RelOptInfo *groups,
 	if ((obstacle = try_compiling(root, outputs, extra, &stages)) != NULL)
 		return obstacle;
 
+	/* No fixed cost: it would lose the aggregation of any join that is wrongly thought small. */
 	startup = TASK_COST + recipe_cost(join) + cost_on_device(stages * join->rel->rows) +
-			  cost_to_build(rows);
+			  cost_to_build(rows) - DEPTH_COST;
 	total = startup + cost_to_transfer(rows) + rows * groups->reltarget->cost.per_tuple;
 	if (wrapper_may_win(groups, startup, total))
 		wrapper_add(groups, chain_aggregation(root, join, groups, extra, rows),

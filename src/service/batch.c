@@ -101,6 +101,8 @@ reserve_sink(PipelineRun *run, uint64_t rows)
 	RowStore *store = &run->store;
 	uint64_t row_size;
 
+	if (run->spec->sink == SINK_GROUPS)
+		return groups_reserve_heap(&run->groups);
 	if (run->spec->sink != SINK_INNER_SIDE || store->capacity > 0)
 		return true;
 	row_size = row_store_row_size(store);
@@ -257,6 +259,8 @@ describe_stage(const PipelineRun *run, uint32_t at, Pipeline *pipeline, Stage *s
 			arguments_put(arguments, inner->columns, inner->column_count * sizeof(KdsColumn));
 		pipeline->relations[stage->relation] = stage->table.columns;
 	}
+	stage->loop.steps =
+		arguments_put(arguments, state->loop_steps, stage->loop.step_count * sizeof(LoopStep));
 	if (stage->may_ask)
 		row_store_describe(&state->questions, arguments, &stage->inquiry.questions);
 	if (state->answers != NULL)
@@ -310,8 +314,9 @@ gather_arguments(PipelineRun *run)
 	for (uint32_t at = 0; at < run->stage_count; at++)
 		describe_stage(run, at, &pipeline, &run->stages[at]);
 	if (batch->unmatched_of == NO_STAGE_INDEX)
-		while (run->stages[pipeline.leading_filters].kind == STAGE_RANGE ||
-			   run->stages[pipeline.leading_filters].kind == STAGE_KEY_FILTER)
+		while (pipeline.leading_filters < MAX_LEADING_FILTERS &&
+			   (run->stages[pipeline.leading_filters].kind == STAGE_RANGE ||
+				run->stages[pipeline.leading_filters].kind == STAGE_KEY_FILTER))
 			pipeline.leading_filters++;
 	else
 	{

@@ -7,6 +7,7 @@
 #define MOST_GROUPS_AT_FIRST 16384
 #define MOST_GROUPS ((uint64_t) 1 << 30)
 #define LEAST_HEAP_SIZE 16384
+#define USUAL_STRING_SIZE 32
 
 static uint64_t
 group_size(const GroupTable *table)
@@ -159,15 +160,26 @@ grow_table(Groups *groups, Arguments *arguments)
 
 /* Earlier heaps stay, because records point into them. */
 static bool
-add_heap(Groups *groups)
+add_heap(Groups *groups, uint64_t wanted)
 {
 	Heap *heap = &groups->table.heap;
-	uint64_t hoped = budget_share(groups->owner->budget, 4 * groups->status.heap_used);
+	uint64_t hoped = budget_share(groups->owner->budget, wanted);
 
 	heap->capacity = GREATER(GREATER(2 * heap->capacity, hoped), LEAST_HEAP_SIZE);
 	heap->start = memory_allocate_zeros(groups->owner, heap->capacity, CHARGED);
 	groups->status.heap_used = 0;
 	return heap->start != NULL;
+}
+
+bool
+groups_reserve_heap(Groups *groups)
+{
+	uint64_t strings = 0;
+
+	for (int field = 0; field < groups->table.output_count; field++)
+		strings += groups->outputs[field].copied;
+	return strings == 0 || groups->table.heap.start != NULL ||
+		   add_heap(groups, strings * groups->table.capacity * USUAL_STRING_SIZE);
 }
 
 static bool
@@ -181,7 +193,8 @@ groups_tend(Groups *groups, Arguments *arguments)
 {
 	return is_exact(groups) &&
 		   (groups->status.groups <= groups->table.capacity || grow_table(groups, arguments)) &&
-		   (groups->status.heap_used <= groups->table.heap.capacity || add_heap(groups));
+		   (groups->status.heap_used <= groups->table.heap.capacity ||
+			add_heap(groups, 4 * groups->status.heap_used));
 }
 
 static KdsHeader

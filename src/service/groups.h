@@ -26,6 +26,8 @@ extern uint32_t groups_count(const Groups *groups);
 /* As for a RowStore: mirror first, describe later. */
 extern GroupTable groups_mirror(Groups *groups, Arguments *arguments);
 extern void groups_describe(const Groups *groups, Arguments *arguments, GroupTable *described);
+/* Before the first launch, once it is known which strings are copied. */
+extern bool groups_reserve_heap(Groups *groups);
 /* After a launch: makes room if a group did not fit, and fails if a total is not exact. */
 extern bool groups_tend(Groups *groups, Arguments *arguments);
 extern bool groups_finish(Groups *groups, Arguments *arguments);

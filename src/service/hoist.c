@@ -7,8 +7,8 @@ is_invariant(const Op *op, int relation, int first_spare)
 {
 	if (op->code == OP_COLUMN)
 		return op->column.relation != relation;
-	return op->code == OP_CONSTANT ||
-		   (op->code <= OP_NARROW && op->a >= first_spare && op->b >= first_spare);
+	return op->code == OP_CONSTANT || ((op->code <= OP_FLOAT_TO_WORD || op->code == OP_COMPARE) &&
+									   op->a >= first_spare && op->b >= first_spare);
 }
 
 /* Each hoisted result gets a register that nothing else uses. The last stays, as it is the verdict.

@@ -1,6 +1,7 @@
 #include "service/stages.h"
 
 #include "service/hoist.h"
+#include "service/loop_program.h"
 #include "service/support.h"
 
 /* A key filter that passes more of its rows than this is not worth a stage of its own. */
@@ -137,6 +138,10 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 		insert_stage(run, run->stage_count, lookup, index);
 	if (!lookup.decides)
 		insert_stage(run, run->stage_count, match, index + 1);
+	if (!lookup.decides && table.kind == TABLE_LOOP)
+		run->states[run->stage_count - 1].loop_steps =
+			loop_program_translate(&run->stages[run->stage_count - 1],
+								   run->task->ops + step[1].ops.first, inner->store.columns);
 	if (!lookup.decides && repeats)
 		run->fan_out =
 			GREATER(run->fan_out, table.kind == TABLE_LOOP ? table.rows : REPEATED_KEY_FAN_OUT);

@@ -17,7 +17,10 @@ run_free(PipelineRun *run)
 	batch_close(run);
 	input_clear(stream, &run->waiting);
 	for (uint32_t stage = 0; stage < run->stage_count; stage++)
+	{
 		row_store_free(&run->states[stage].questions);
+		free(run->states[stage].loop_steps);
+	}
 	for (uint32_t column = 0; column < run->pinned_count; column++)
 		column_release(stream, run->pinned[column]);
 	row_store_free(&run->store);

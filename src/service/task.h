@@ -18,6 +18,7 @@ typedef struct StageState
 	uint32_t step;
 	RowStore questions; /* if the stage may ask */
 	Column **answers;
+	LoopStep *loop_steps;
 } StageState;
 
 /* The rows that the warps are working on. They last until every warp has finished. */
