@@ -27,8 +27,7 @@ column_read_width(TileRows rows, const void *values, uint32_t width, uint64_t ba
 	if (rows.numbers == NULL)
 		FOR_ITEMS_APART(i, rows.count)
 			words[i] = (int64_t) (base + (WORTH_READING(rows.live[i])
-											  ? kds_stored(values, width,
-														   (size_t) rows.first + ITEM_INDEX(i))
+											  ? kds_stored(values, width, item_row(rows.first, i))
 											  : 0));
 	else
 		FOR_ITEMS_APART(i, rows.count)
@@ -66,7 +65,7 @@ column_read_present(TileRows rows, const uint8_t *nulls, uint8_t *present)
 	if (nulls != NULL && rows.numbers == NULL)
 		FOR_ITEMS_APART(i, rows.count)
 			present[i] = WORTH_READING(rows.live[i])
-							 ? rows.live[i] & (READ_ONLY(nulls + rows.first + ITEM_INDEX(i)) == 0)
+							 ? rows.live[i] & (READ_ONLY(nulls + item_row(rows.first, i)) == 0)
 							 : 0;
 	else if (nulls != NULL)
 		FOR_ITEMS(i, rows.count)

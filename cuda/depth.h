@@ -83,14 +83,23 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 	uint32_t *rows = warp->slots[stage->relation];
 	uint32_t stop = cursor + LESSER(end - cursor, SPREAD_STEPS * TILE);
 	FLAG_ARRAY uint8_t flags[ITEMS];
+	LoopMatches matches;
+	bool loops;
 
 	program_run(warp, stage->ops, stage->invariant_ops);
+	loops = loop_suits_row(warp, &stage->loop);
+	matches.first = matches.end = 0;
 	warp->consecutive = list == NULL ? stage->relation : NO_RELATION;
 	while (cursor < stop && !fill_is_ready(warp->context.fill[index + 1]))
 	{
-		bool decided = loop_scan(warp, &stage->loop, &cursor, stop, flags);
+		bool decided = loops && loop_next_tile(warp, &stage->loop, &cursor, stop, &matches, flags);
 		int count = (int) LESSER(stop - cursor, TILE);
 
+		if (decided && !tile_any(flags, count))
+		{
+			cursor += count;
+			continue;
+		}
 		FOR_ITEMS_APART(i, count)
 		{
 			warp->live[i] = ITEM_INDEX(i) < count;

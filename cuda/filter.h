@@ -31,57 +31,73 @@ filter_prepare(const Stage *stage, const KdsColumn *column)
 	return filter;
 }
 
+/* Without numbers, the rows are a whole span. */
 INLINE void
-filter_width(const ColumnFilter *filter, uint32_t width, bool counts_up, TileRows rows,
-			 uint8_t *passed)
+filter_width(const ColumnFilter *filter, uint32_t width, bool numbered, TileRows rows,
+			 uint8_t *live)
 {
-	ITEM_ARRAY uint32_t bits[ITEMS];
+	ITEM_ARRAY uint32_t bits[SPAN_ITEMS];
 
-	FOR_ITEMS_APART(i, rows.count)
+	FOR_SPAN(i, numbered ? 1 : SPAN_TILES, rows.count)
 	{
-		size_t row =
-			counts_up ? (size_t) rows.first + ITEM_INDEX(i) : row_or_first(rows.numbers[i]);
-		uint64_t offset =
-			(WORTH_READING(passed[i]) ? kds_word(filter->values, width, row) : 0) - filter->first;
+		size_t row = numbered ? row_or_first(rows.numbers[i]) : item_row(rows.first, i);
+		uint64_t stored = WORTH_READING(live[i]) ? kds_word(filter->values, width, row) : 0;
+		uint64_t offset = stored - filter->first;
 
-		passed[i] &=
+		live[i] &=
 			width < 8 ? (uint32_t) offset <= (uint32_t) filter->span : offset <= filter->span;
-		bits[i] = passed[i] ? (uint32_t) offset + filter->first_bit : 0;
+		bits[i] = (uint32_t) offset + filter->first_bit;
 	}
-	if (filter->bitmap != NULL)
-		FOR_ITEMS_APART(i, rows.count)
-			passed[i] &= READ_ONLY(filter->bitmap + (int32_t) (bits[i] / 32)) >> (bits[i] % 32);
+	if (filter->bitmap == NULL)
+		return;
+	FOR_SPAN(i, numbered ? 1 : SPAN_TILES, rows.count)
+	{
+		uint32_t word = READ_ONLY(filter->bitmap + (int32_t) (live[i] ? bits[i] / 32 : 0));
+
+		live[i] &= word >> (bits[i] % 32);
+	}
 }
 
-/* Leaves live the rows whose column lies in the range and, for a key filter, in the bitmap. */
+/* Leaves live the rows whose value lies in the range and, for a key filter, in the bitmap. */
 INLINE void
-filter_column(ColumnFilter filter, bool counts_up, TileRows rows, uint8_t *live)
+filter_values(const ColumnFilter *filter, bool numbered, TileRows rows, uint8_t *live)
 {
-	column_read_present(rows, filter.nulls, live);
-	if (counts_up && rows.ahead > 0 && filter.width != NOTHING_PASSES)
-		tile_prefetch(filter.values, filter.width, rows.first + rows.ahead, rows.count);
-	switch (filter.width)
+	switch (filter->width)
 	{
-		SPECIALISED(0, filter_width(&filter, known, counts_up, rows, live))
-		SPECIALISED(1, filter_width(&filter, known, counts_up, rows, live))
-		SPECIALISED(2, filter_width(&filter, known, counts_up, rows, live))
-		SPECIALISED(4, filter_width(&filter, known, counts_up, rows, live))
-		SPECIALISED(8, filter_width(&filter, known, counts_up, rows, live))
-		SPECIALISED(sizeof(Value), filter_width(&filter, known, counts_up, rows, live))
+		SPECIALISED(0, filter_width(filter, known, numbered, rows, live))
+		SPECIALISED(1, filter_width(filter, known, numbered, rows, live))
+		SPECIALISED(2, filter_width(filter, known, numbered, rows, live))
+		SPECIALISED(4, filter_width(filter, known, numbered, rows, live))
+		SPECIALISED(8, filter_width(filter, known, numbered, rows, live))
+		SPECIALISED(sizeof(Value), filter_width(filter, known, numbered, rows, live))
 		default:
-			FOR_ITEMS(i, rows.count)
+			FOR_SPAN(i, numbered ? 1 : SPAN_TILES, rows.count)
 				live[i] = false;
 	}
+}
+
+INLINE void
+filter_span(ColumnFilter filter, TileRows rows, uint8_t *live)
+{
+	/* A span of several tiles has enough loads in flight. */
+	if (SPAN_TILES == 1 && rows.ahead > 0 && filter.width != NOTHING_PASSES)
+		tile_prefetch(filter.values, filter.width, rows.first + rows.ahead, rows.count);
+	if (filter.nulls != NULL)
+		FOR_SPAN(i, SPAN_TILES, rows.count)
+			live[i] &=
+				!WORTH_READING(live[i]) || READ_ONLY(filter.nulls + item_row(rows.first, i)) == 0;
+	filter_values(&filter, false, rows, live);
 }
 
 CALLED_ONCE void
 stage_filter_column(Warp *warp, const Stage *stage)
 {
-	TileRows rows = warp_rows(warp, stage->column.relation);
+	ColumnFilter filter = filter_prepare(stage, column_find(warp, stage->column));
+	TileRows rows = {warp->count, 0, 0, warp->slots[stage->column.relation], warp->live};
 	FLAG_ARRAY uint8_t live[ITEMS];
 
-	rows.numbers = warp->slots[stage->column.relation];
-	filter_column(filter_prepare(stage, column_find(warp, stage->column)), false, rows, live);
+	column_read_present(rows, filter.nulls, live);
+	filter_values(&filter, true, rows, live);
 	FOR_ITEMS_APART(i, rows.count)
 		warp->live[i] = live[i];
 }

@@ -198,12 +198,14 @@ enum
 /* A step combines the top of a stack with the second value or, in this form, with a scalar. */
 #define LOOP_SCALAR 1
 #define LOOP_TOP_FIRST 2
+/* The values that the stack holds below those two. */
+#define MAX_LOOP_SAVES 4
 
 typedef struct __attribute__((aligned(16))) LoopStep
 {
 	uint8_t code;
 	uint8_t form;
-	uint8_t place; /* the register of the scalar, or of the saved value */
+	uint8_t place; /* the scalar's register, or the saved value's depth */
 	uint8_t flag;  /* an operation's own, or a column's width */
 	int64_t low;   /* the least valid result, or a column's base */
 	int64_t high;
@@ -232,6 +234,7 @@ typedef struct Stage
 	uint32_t deferred_ops;	/* the loads of the first results, which a GroupMemo mostly saves */
 	uint32_t invariant_ops; /* a match's first operations, which do not depend on the candidate */
 	uint32_t queue;			/* where its queue starts in a warp's context, in words */
+	uint32_t queue_rows;	/* the room for each slot */
 	uint64_t carried;		/* the slots that its queue holds */
 	int64_t low;
 	int64_t high;
@@ -271,8 +274,6 @@ typedef struct WarpContext
 } WarpContext;
 
 #define CONTEXT_HEAD_WORDS (ROUND_UP(sizeof(WarpContext), 128) / sizeof(uint32_t))
-/* A queue holds under a tile when a stage adds up to a tile to it. */
-#define QUEUE_TILES 2
 
 typedef struct Pipeline
 {

@@ -1,5 +1,5 @@
 /*
- * Decides a nested loop's condition for one row and a whole tile of candidates.
+ * Decides a nested loop's condition for one row and whole tiles of candidates.
  *
  * This is the inner loop of the join, so the operands stay in local variables and carry no states.
  * If anything fails, the tile is left to the general interpreter, which knows what that means.
@@ -9,11 +9,22 @@
 
 #include "expression.h"
 
-/* The two newest values. Older ones wait in the registers that the general program would use. */
+/* Wide values take twice the registers. */
+#define LOOP_TILES(narrow) ((narrow) ? SPAN_TILES : (SPAN_TILES + 1) / 2)
+
+/* The matches among a few tiles of candidates, which end at `end`. */
+typedef struct LoopMatches
+{
+	FLAG_ARRAY uint8_t flags[SPAN_ITEMS];
+	uint32_t first;
+	uint32_t end;
+} LoopMatches;
+
+/* The two newest values. */
 typedef struct LoopStack
 {
-	ITEM_ARRAY int64_t top[ITEMS];
-	ITEM_ARRAY int64_t second[ITEMS];
+	ITEM_ARRAY int64_t top[SPAN_ITEMS];
+	ITEM_ARRAY int64_t second[SPAN_ITEMS];
 } LoopStack;
 
 /* In the high half of a word, a 32-bit value overflows when the word does. */
@@ -56,7 +67,7 @@ loop_apply_as(int code, int form, const LoopStep *step, bool narrow, int64_t sca
 {
 	uint32_t failed = 0;
 
-	FOR_ITEMS_APART(i, TILE)
+	FOR_SPAN(i, LOOP_TILES(narrow), TILE)
 	{
 		int64_t other = form & LOOP_SCALAR ? scalar : stack->second[i];
 		int64_t a = form & LOOP_TOP_FIRST ? stack->top[i] : other;
@@ -88,29 +99,29 @@ loop_apply(int code, const LoopStep *step, bool narrow, int64_t scalar, LoopStac
 INLINE void
 loop_push(const LoopStep *step, bool narrow, uint32_t first, LoopStack *stack)
 {
-	FOR_ITEMS_APART(i, TILE)
+	FOR_SPAN(i, LOOP_TILES(narrow), TILE)
 		stack->second[i] = stack->top[i];
 	if (narrow || step->flag == 4)
-		FOR_ITEMS_APART(i, TILE)
-			stack->top[i] =
-				step->low + (int64_t) kds_stored(step->values, 4, (size_t) first + ITEM_INDEX(i));
+		FOR_SPAN(i, LOOP_TILES(narrow), TILE)
+			stack->top[i] = step->low + (int64_t) kds_stored(step->values, 4, item_row(first, i));
 	else
-		FOR_ITEMS_APART(i, TILE)
-			stack->top[i] = (int64_t) (step->low + kds_stored(step->values, step->flag,
-															  (size_t) first + ITEM_INDEX(i)));
+		FOR_SPAN(i, LOOP_TILES(narrow), TILE)
+			stack->top[i] =
+				(int64_t) (step->low + kds_stored(step->values, step->flag, item_row(first, i)));
 }
 
 #define APPLIES(code) SPECIALISED(code, valid &= loop_apply(known, &step, narrow, scalar, &stack))
 
-/* Sets flags for the candidates from `first` on. Returns false in a lane where something failed. */
+/* Flags the matches from `first` on. Returns false in a lane where something failed. */
 INLINE bool
 loop_decide(Warp *warp, const LoopProgram *program, bool narrow, uint32_t first, uint8_t *flags)
 {
 	Vector *registers = warp->registers;
+	ITEM_ARRAY int64_t saved[MAX_LOOP_SAVES][SPAN_ITEMS];
 	LoopStack stack;
 	bool valid = true;
 
-	FOR_ITEMS(i, TILE)
+	FOR_SPAN(i, LOOP_TILES(narrow), TILE)
 		stack.top[i] = stack.second[i] = 0;
 	for (uint32_t at = 0; at < program->step_count; at++)
 	{
@@ -123,13 +134,12 @@ loop_decide(Warp *warp, const LoopProgram *program, bool narrow, uint32_t first,
 				loop_push(&step, narrow, first, &stack);
 				break;
 			case LOOP_SAVE:
-				FOR_ITEMS_APART(i, TILE)
-					registers[step.place].low[i] =
-						narrow ? (int32_t) stack.second[i] : stack.second[i];
+				FOR_SPAN(i, LOOP_TILES(narrow), TILE)
+					saved[step.place][i] = narrow ? (int32_t) stack.second[i] : stack.second[i];
 				break;
 			case LOOP_RESTORE:
-				FOR_ITEMS_APART(i, TILE)
-					stack.second[i] = registers[step.place].low[i];
+				FOR_SPAN(i, LOOP_TILES(narrow), TILE)
+					stack.second[i] = saved[step.place][i];
 				break;
 				APPLIES(OP_ADD)
 				APPLIES(OP_SUBTRACT)
@@ -154,43 +164,71 @@ loop_decide(Warp *warp, const LoopProgram *program, bool narrow, uint32_t first,
 					}
 		}
 	}
-	FOR_ITEMS_APART(i, TILE)
+	FOR_SPAN(i, LOOP_TILES(narrow), TILE)
 		flags[i] = (uint8_t) stack.top[i];
 	return valid;
 }
 
-INLINE bool
-loop_scan_as(Warp *warp, LoopProgram program, bool narrow, uint32_t *cursor, uint32_t end,
-			 uint8_t *flags)
+INLINE void
+loop_scan(Warp *warp, LoopProgram program, bool narrow, uint32_t cursor, uint32_t end,
+		  LoopMatches *matches)
 {
-	for (uint64_t left = program.scalars; left != 0; left &= left - 1)
+	uint32_t span = LOOP_TILES(narrow) * TILE;
+	FLAG_ARRAY uint8_t flags[SPAN_ITEMS];
+
+	for (; end - cursor >= span; cursor += span)
+	{
+		if (warp_any(!loop_decide(warp, &program, narrow, cursor, flags)))
+			break;
+		if (end - cursor < 2 * span || span_count(flags, LOOP_TILES(narrow), TILE) > 0)
+		{
+			FOR_SPAN(i, LOOP_TILES(narrow), TILE)
+				matches->flags[i] = flags[i];
+			matches->first = cursor;
+			matches->end = cursor + span;
+			return;
+		}
+	}
+	matches->first = matches->end = cursor;
+}
+
+/* Whether the row that all items hold suits the program. */
+INLINE bool
+loop_suits_row(const Warp *warp, const LoopProgram *program)
+{
+	bool suits = program->step_count > 0;
+
+	for (uint64_t left = program->scalars; left != 0; left &= left - 1)
 	{
 		const Vector *scalar = &warp->registers[lowest_bit(left)];
 
-		if (warp_any(scalar->state[0] != 0 ||
-					 (narrow && scalar->low[0] != (int32_t) scalar->low[0])))
-			return false;
+		suits &= scalar->state[0] == 0 &&
+				 (!program->narrow || scalar->low[0] == (int32_t) scalar->low[0]);
 	}
-	for (;; *cursor += TILE)
-	{
-		if (warp_any(!loop_decide(warp, &program, narrow, *cursor, flags)))
-			return false;
-		if (end - *cursor < 2 * TILE || tile_any(flags, TILE))
-			return true;
-	}
+	return suits;
 }
 
 /*
- * Moves the cursor over whole tiles that have no match, as far as the last that ends by `end`.
- * Returns whether the flags hold the matches of the tile that it stops at.
+ * Flags the matches of the tile at the cursor, having moved that over spans that have none.
+ * Returns false if that tile is for the general interpreter.
  */
 INLINE bool
-loop_scan(Warp *warp, const LoopProgram *program, uint32_t *cursor, uint32_t end, uint8_t *flags)
+loop_next_tile(Warp *warp, const LoopProgram *program, uint32_t *cursor, uint32_t end,
+			   LoopMatches *matches, uint8_t *flags)
 {
-	if (program->step_count == 0 || end - *cursor < TILE)
+	if (*cursor >= matches->end)
+	{
+		if (program->narrow)
+			loop_scan(warp, *program, true, *cursor, end, matches);
+		else
+			loop_scan(warp, *program, false, *cursor, end, matches);
+		*cursor = matches->first;
+	}
+	if (*cursor == matches->end)
 		return false;
-	return program->narrow ? loop_scan_as(warp, *program, true, cursor, end, flags)
-						   : loop_scan_as(warp, *program, false, cursor, end, flags);
+	FOR_ITEMS_APART(i, TILE)
+		flags[i] = matches->flags[(*cursor - matches->first) / LANES + i];
+	return true;
 }
 
 #endif

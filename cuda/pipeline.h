@@ -3,7 +3,8 @@
  *
  * Each warp takes a tile from the source or from a queue, and carries it through the stages for as
  * long as most of its rows survive. When few are left it compacts them onto the next stage's queue.
- * The deepest queue that is ready always goes first, so no queue outgrows two tiles.
+ * The deepest queue that is ready always goes first, so a queue holds under a tile when rows join
+ * it.
  *
  * All rows that a warp has in flight come from one chunk: it drains its queues before it moves to
  * another. Columns then have one width and base for the whole tile, and a row number is 32 bits.
@@ -19,9 +20,9 @@
 #define DENSE_ROWS (TILE * 5 / 8)
 #define TILES_BETWEEN_CLOCK_READS 16
 /* A leading filter is cheaper than compaction unless there are fewer than this. */
-#define SPARSE_ROWS (TILE / 8)
-#define TILES_A_READ 8
-#define TILES_AHEAD 4
+#define SPARSE_ROWS (SPAN_TILES * TILE / 8)
+#define SPANS_A_READ 8
+#define ROWS_AHEAD (4u * TILE)
 #define NO_TILE (-1)
 #define ALL_DONE (-2)
 
@@ -76,12 +77,12 @@ warp_read_unmatched(Warp *warp)
 	warp->rows_out[pipeline->entry_stage - 1] += tile_count(warp->live, warp->count);
 }
 
-INLINE void
-warp_hold_rows(Warp *warp, TileRows rows)
+INLINE int
+warp_hold_rows(Warp *warp, TileRows rows, int stage)
 {
 	FOR_ITEMS_APART(i, rows.count)
 	{
-		warp->live[i] = rows.live[i];
+		warp->live[i] = rows.live != NULL ? rows.live[i] : ITEM_INDEX(i) < rows.count;
 		warp->slots[SOURCE_RELATION][i] = tile_row(rows, i);
 	}
 	warp->count = rows.count;
@@ -90,50 +91,58 @@ warp_hold_rows(Warp *warp, TileRows rows)
 	warp->ahead = rows.ahead;
 	if (warp->pipeline->entry_relation != SOURCE_RELATION)
 		warp_read_unmatched(warp);
+	return stage + warp->pipeline->entry_stage;
+}
+
+/* Takes up to `most` of the morsel's rows, all of them live. */
+INLINE TileRows
+warp_take_rows(Warp *warp, uint32_t most)
+{
+	uint32_t first = warp->context.next_row;
+	uint32_t left = warp->context.end_row - first;
+	TileRows rows = {(int) LESSER(left, most), first, left > most + ROWS_AHEAD ? ROWS_AHEAD : 0,
+					 NULL, NULL};
+
+	warp->context.next_row = first + rows.count;
+	return rows;
 }
 
 /*
  * Most rows end at the leading column filters, so those run here, on local variables. Returns the
- * stage of the first tile that stays dense, or NO_TILE after queueing the survivors of a few.
+ * stage of a tile that stays dense, or NO_TILE after queueing the survivors of a few spans.
  */
 CALLED_ONCE int
 warp_read_source(Warp *warp)
 {
 	int filters = warp->pipeline->leading_filters;
-	uint32_t first = warp->context.next_row;
-	uint32_t end = first + LESSER(warp->context.end_row - first, TILES_A_READ * TILE);
-	uint32_t ahead = warp->context.end_row - first > (TILES_A_READ + TILES_AHEAD) * TILE
-						 ? TILES_AHEAD * TILE
-						 : 0;
-	int held = NO_TILE;
 
 	warp->has_tickets = false;
-	while (first < end && held == NO_TILE && warp->ready_queues == 0)
+	if (filters == 0)
+		return warp_hold_rows(warp, warp_take_rows(warp, TILE), 0);
+	for (int span = 0; span < SPANS_A_READ && warp->ready_queues == 0 &&
+					   warp->context.next_row < warp->context.end_row;
+		 span++)
 	{
-		FLAG_ARRAY uint8_t live[ITEMS];
-		TileRows rows = {(int) LESSER(end - first, TILE), first, ahead, NULL, live};
-		int survivors = rows.count;
+		FLAG_ARRAY uint8_t live[SPAN_ITEMS];
+		TileRows rows = warp_take_rows(warp, SPAN_TILES * TILE);
+		int survivors;
 		int stage = 0;
 
-		FOR_ITEMS_APART(i, rows.count)
+		rows.live = live;
+		FOR_SPAN(i, SPAN_TILES, rows.count)
 			live[i] = ITEM_INDEX(i) < rows.count;
-		for (; stage < filters && (stage == 0 || survivors >= SPARSE_ROWS); stage++)
+		do
 		{
-			filter_column(warp->leading[stage], true, rows, live);
-			survivors = tile_count(live, rows.count);
-			warp->rows_out[stage] += survivors;
-		}
-		if (stage == 0 || survivors >= DENSE_ROWS)
-		{
-			warp_hold_rows(warp, rows);
-			held = stage + warp->pipeline->entry_stage;
-		}
-		else if (survivors > 0)
-			queue_push_rows(warp, stage, rows);
-		first += rows.count;
+			filter_span(warp->leading[stage], rows, live);
+			survivors = span_count(live, SPAN_TILES, rows.count);
+			warp->rows_out[stage++] += survivors;
+		} while (stage < filters && survivors >= SPARSE_ROWS);
+		if (SPAN_TILES == 1 && survivors >= DENSE_ROWS)
+			return warp_hold_rows(warp, rows, stage);
+		if (survivors > 0)
+			queue_push_span(warp, stage, rows, survivors);
 	}
-	warp->context.next_row = first;
-	return held;
+	return NO_TILE;
 }
 
 /* Puts a tile in the warp's hands and returns its stage; or NO_TILE, or ALL_DONE. */

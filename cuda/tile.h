@@ -15,6 +15,7 @@
 #ifdef __CUDACC__
 
 #define TILE GPU_TILE_ROWS
+#define SPAN_TILES GPU_SPAN_TILES
 #define LANES 32
 #define ITEMS (TILE / LANES)
 #define LANE ((int) (threadIdx.x % LANES))
@@ -27,6 +28,8 @@
 #define FOR_ITEMS_ROLLED(i, count) _Pragma("unroll 1") for (int i = 0; i < ITEMS; i++)
 /* For a body whose items do not depend on each other. */
 #define FOR_ITEMS_APART(i, count) FOR_ITEMS(i, count)
+/* The same over a constant number of tiles. */
+#define FOR_SPAN(i, tiles, count) _Pragma("unroll") for (int i = 0; i < (tiles) *ITEMS; i++)
 /* Whether to read for an item where reading is safe but only a live item needs it. */
 #define WORTH_READING(live) (live)
 
@@ -58,19 +61,34 @@ tile_select(Selection *selection, const uint8_t *flags, int count)
 }
 
 INLINE int
-tile_count(const uint8_t *flags, int count)
+warp_sum(int number)
 {
-	int total = 0;
-
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-	FOR_ITEMS(i, count)
-		total += flags[i];
-	total = __reduce_add_sync(ALL_LANES, total);
+	return __reduce_add_sync(ALL_LANES, number);
 #else
-	FOR_ITEMS(i, count)
-		total += __popc(__ballot_sync(ALL_LANES, flags[i]));
+	for (int distance = 1; distance < LANES; distance *= 2)
+		number += (int) __shfl_sync(ALL_LANES, number, LANE ^ distance);
+	return number;
 #endif
-	return total;
+}
+
+/* Lists the numbers of a span's flagged rows, each lane's together. */
+INLINE void
+span_list(uint32_t *list, const uint8_t *flags, uint32_t first, int count)
+{
+	int end = 0;
+
+	FOR_SPAN(i, SPAN_TILES, count)
+		end += flags[i];
+	for (int distance = 1; distance < LANES; distance *= 2)
+	{
+		int earlier = (int) __shfl_sync(ALL_LANES, end, (LANE - distance) & (LANES - 1));
+
+		end += LANE >= distance ? earlier : 0;
+	}
+	FOR_SPAN(i, SPAN_TILES, count)
+		if (flags[i])
+			list[--end] = first + ITEM_INDEX(i);
 }
 
 /* Starts to bring in a later tile of a column, since a warp has only one in flight. */
@@ -133,6 +151,7 @@ leading_zeros(uint64_t bits)
 #else
 
 #define TILE CPU_TILE_ROWS
+#define SPAN_TILES 1
 #define LANES 1
 #define ITEMS TILE
 #define LANE 0
@@ -145,6 +164,7 @@ leading_zeros(uint64_t bits)
 #else
 #define FOR_ITEMS_APART(i, count) _Pragma("GCC ivdep") FOR_ITEMS(i, count)
 #endif
+#define FOR_SPAN(i, tiles, count) FOR_ITEMS_APART(i, count)
 #define WORTH_READING(live) ((void) (live), true)
 
 typedef struct Selection
@@ -199,13 +219,19 @@ tile_select(Selection *selection, const uint8_t *flags, int count)
 }
 
 INLINE int
-tile_count(const uint8_t *flags, int count)
+warp_sum(int number)
 {
-	uint16_t total = 0;
+	return number;
+}
 
-	FOR_ITEMS(i, count)
-		total += flags[i];
-	return total;
+INLINE void
+span_list(uint32_t *list, const uint8_t *flags, uint32_t first, int count)
+{
+	Selection selection;
+
+	tile_select(&selection, flags, count);
+	FOR_SELECTED(i, rank, &selection)
+		list[rank] = first + i;
 }
 
 INLINE void
@@ -279,6 +305,30 @@ atomic_add_double(uint64_t *address, double value)
 /* Spreads the numbers below a limit over the lanes. */
 #define FOR_LANES(n, limit) for (uint32_t n = LANE; n < (limit); n += LANES)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The row of an item, when rows count up. In this form all items share one address calculation. */
+INLINE size_t
+item_row(uint32_t first, int i)
+{
+	return (size_t) (first + LANE) + (size_t) i * LANES;
+}
+
+INLINE int
+span_count(const uint8_t *flags, int tiles, int count)
+{
+	uint16_t total = 0;
+
+	(void) tiles;
+	FOR_SPAN(i, tiles, count)
+		total += flags[i];
+	return warp_sum(total);
+}
+
+INLINE int
+tile_count(const uint8_t *flags, int count)
+{
+	return span_count(flags, 1, count);
+}
 
 INLINE bool
 tile_any(const uint8_t *flags, int count)

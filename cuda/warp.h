@@ -15,6 +15,8 @@
 #define FLAG_ARRAY ITEM_ARRAY
 #endif
 
+#define SPAN_ITEMS (SPAN_TILES * ITEMS)
+
 /* A register: one value for each item. */
 typedef struct Vector
 {
@@ -134,41 +136,47 @@ queue_set_fill(Warp *warp, int stage, uint32_t fill)
 	warp->context.fill[stage] = (uint16_t) fill;
 }
 
-/* Compacts live rows onto the queue before a stage. Their other slots are the warp's. */
+/* Compacts the flagged items of the warp's tile onto the queue before a stage. */
 INLINE void
-queue_push_rows(Warp *warp, int stage, TileRows source)
+queue_push(Warp *warp, int stage, const uint8_t *flags)
 {
 	const Stage *target = &warp->pipeline->stages[stage];
 	uint32_t fill = warp->context.fill[stage];
 	uint32_t *queue = warp->queues + target->queue + FILL_ROWS(fill);
 	Selection selection;
 
-	tile_select(&selection, source.live, source.count);
+	tile_select(&selection, flags, warp->count);
 	if (selection.count == 0)
 		return;
 	for (uint64_t slots = target->carried; slots != 0; slots &= slots - 1)
 	{
 		int slot = lowest_bit(slots);
+		uint32_t unset = slot == SLOT_TICKET && !warp->has_tickets ? NO_ROW : 0;
 
-		if (slot == SOURCE_RELATION)
-			FOR_SELECTED(i, rank, &selection)
-				queue[rank] = tile_row(source, i);
-		else
-			FOR_SELECTED(i, rank, &selection)
-				queue[rank] =
-					slot == SLOT_TICKET && !warp->has_tickets ? NO_ROW : warp->slots[slot][i];
-		queue += (size_t) QUEUE_TILES * TILE;
+		FOR_SELECTED(i, rank, &selection)
+			queue[rank] = warp->slots[slot][i] | unset;
+		queue += target->queue_rows;
 	}
 	queue_set_fill(warp, stage, fill + selection.count);
 }
 
-/* The same for the flagged items of the warp's tile. */
+/* The same for the survivors of a span of the source, which have no other slot yet. */
 INLINE void
-queue_push(Warp *warp, int stage, const uint8_t *flags)
+queue_push_span(Warp *warp, int stage, TileRows source, int survivors)
 {
-	TileRows source = {warp->count, 0, 0, warp->slots[SOURCE_RELATION], flags};
+	const Stage *target = &warp->pipeline->stages[stage];
+	uint32_t fill = warp->context.fill[stage];
+	uint32_t *queue = warp->queues + target->queue + fill;
 
-	queue_push_rows(warp, stage, source);
+	if (target->carried & SLOT_BIT(SOURCE_RELATION))
+	{
+		span_list(queue, source.live, source.first, source.count);
+		queue += target->queue_rows;
+	}
+	if (target->may_ask)
+		FOR_LANES(rank, (uint32_t) survivors)
+			queue[rank] = NO_ROW;
+	queue_set_fill(warp, stage, fill + survivors);
 }
 
 /* Puts back rows that cannot go on until the host has acted; the warp stops after this tile. */
@@ -197,7 +205,7 @@ queue_pop(Warp *warp, int stage, bool spreads)
 
 		FOR_ITEMS_APART(i, count)
 			slot[i] = ITEM_INDEX(i) < count ? queue[spreads ? 0 : ITEM_INDEX(i)] : 0;
-		queue += (size_t) QUEUE_TILES * TILE;
+		queue += target->queue_rows;
 	}
 	warp_sync();
 	FOR_ITEMS(i, count)

@@ -314,10 +314,7 @@ gather_arguments(PipelineRun *run)
 	for (uint32_t at = 0; at < run->stage_count; at++)
 		describe_stage(run, at, &pipeline, &run->stages[at]);
 	if (batch->unmatched_of == NO_STAGE_INDEX)
-		while (pipeline.leading_filters < MAX_LEADING_FILTERS &&
-			   (run->stages[pipeline.leading_filters].kind == STAGE_RANGE ||
-				run->stages[pipeline.leading_filters].kind == STAGE_KEY_FILTER))
-			pipeline.leading_filters++;
+		pipeline.leading_filters = stages_leading_filters(run);
 	else
 	{
 		pipeline.entry_stage = batch->unmatched_of + 1;

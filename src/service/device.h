@@ -16,6 +16,7 @@ typedef struct Device
 	DeviceReport report;
 	uint64_t default_cache_size;
 	uint32_t tile_rows;
+	uint32_t span_rows; /* that the leading filters take at once */
 	uint32_t max_warps;
 	uint32_t least_morsel_rows; /* fewer are not worth a warp */
 	uint32_t replicas;			/* of the first groups' totals */

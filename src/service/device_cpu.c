@@ -215,6 +215,7 @@ device_open_cpu(uint32_t threads)
 		.report = {.name = "CPU", .threads = threads, .memory_total = memory / 2},
 		.default_cache_size = memory / 8,
 		.tile_rows = CPU_TILE_ROWS,
+		.span_rows = CPU_TILE_ROWS,
 		.max_warps = threads,
 		.least_morsel_rows = 8 * CPU_TILE_ROWS,
 		.replicas = next_power_of_two(threads),

@@ -131,6 +131,7 @@ device_open_cuda(void)
 		.report = {.is_cuda = true, .memory_total = total_bytes},
 		.default_cache_size = free_bytes / 2,
 		.tile_rows = GPU_TILE_ROWS,
+		.span_rows = GPU_SPAN_TILES * GPU_TILE_ROWS,
 		.max_warps = warps * card.multiProcessorCount,
 		.least_morsel_rows = GPU_TILE_ROWS,
 		.replicas = 256,

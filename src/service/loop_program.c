@@ -8,8 +8,8 @@ typedef struct Translation
 {
 	LoopProgram program;
 	LoopStep *steps;
-	uint64_t invariant;			  /* the registers that hoisted operations fill */
-	uint8_t stack[MAX_REGISTERS]; /* the register that each value stands for */
+	uint64_t invariant;								/* the registers that hoisted operations fill */
+	uint8_t stack[VALUES_IN_HAND + MAX_LOOP_SAVES]; /* the register that each value stands for */
 	int depth;
 } Translation;
 
@@ -34,7 +34,8 @@ is_at(const Translation *loop, int from_top, int number)
 static bool
 push_result(Translation *loop, int number)
 {
-	if (memchr(loop->stack, number, loop->depth) != NULL)
+	if (loop->depth == VALUES_IN_HAND + MAX_LOOP_SAVES ||
+		memchr(loop->stack, number, loop->depth) != NULL)
 		return false;
 	loop->stack[loop->depth++] = number;
 	return true;

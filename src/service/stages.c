@@ -148,10 +148,22 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 	return true;
 }
 
+uint32_t
+stages_leading_filters(const PipelineRun *run)
+{
+	uint32_t count = 0;
+
+	while (count < MAX_LEADING_FILTERS &&
+		   (run->stages[count].kind == STAGE_RANGE || run->stages[count].kind == STAGE_KEY_FILTER))
+		count++;
+	return count;
+}
+
 /* A queue carries only the row numbers that are known before its stage and read at or after it. */
 static void
 lay_out_queues(PipelineRun *run)
 {
+	uint32_t leading = stages_leading_filters(run);
 	uint64_t wanted = 0;
 
 	run->context_words = CONTEXT_HEAD_WORDS;
@@ -170,7 +182,9 @@ lay_out_queues(PipelineRun *run)
 		if (stage->may_ask)
 			stage->carried |= SLOT_BIT(SLOT_TICKET);
 		stage->queue = run->context_words;
-		run->context_words += __builtin_popcountll(stage->carried) * QUEUE_TILES * device.tile_rows;
+		stage->queue_rows =
+			device.tile_rows + (at <= leading ? device.span_rows : device.tile_rows);
+		run->context_words += __builtin_popcountll(stage->carried) * stage->queue_rows;
 	}
 }
 

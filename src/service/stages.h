@@ -7,6 +7,8 @@
 #include "service/task.h"
 
 extern bool stages_plan(PipelineRun *run);
+/* How many of the first stages run as the source is read. */
+extern uint32_t stages_leading_filters(const PipelineRun *run);
 /* A guess at the share of the source that reaches the sink. */
 extern double stages_selectivity(const PipelineRun *run);
 /* Fills in the reports of the pipeline's steps, in an array that has all the task's. */

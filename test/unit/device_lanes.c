@@ -210,6 +210,7 @@ device_open_cuda(void)
 	strcpy(device.report.name, "emulated lanes"); /* NOLINT: it fits */
 	device.report.is_cuda = true;
 	device.tile_rows = device.least_morsel_rows = TILE;
+	device.span_rows = SPAN_TILES * TILE;
 	device.max_warps = 48;
 	device.replicas = device.replicated_groups = 64;
 	device.run_pipeline = run_pipeline;
