@@ -29,7 +29,7 @@ stage_lookup(Warp *warp, int index)
 {
 	const Stage *stage = &warp->pipeline->stages[index];
 	const JoinTable *table = &stage->table;
-	bool keeps_matched = !stage->decides || stage->join != JOIN_KIND_ANTI;
+	bool keeps_matched = !stage->decides || join_keeps_matched_outer(stage->join);
 	bool keeps_unmatched = join_keeps_unmatched_outer(stage->join);
 	ITEM_ARRAY uint32_t first[ITEMS];
 	FLAG_ARRAY uint8_t found[ITEMS];
@@ -47,6 +47,10 @@ stage_lookup(Warp *warp, int index)
 		mark_matched(warp, stage, found);
 		return;
 	}
+	/* With no condition, whoever marked a key's first row marks all its others. */
+	if (join_returns_only_inner(stage->join) && stage[1].result_count == 0)
+		FOR_ITEMS(i, warp->count)
+			warp->live[i] = found[i] && READ_FRESH(uint8_t, table->matched + first[i]) == 0;
 	FOR_ITEMS(i, warp->count)
 	{
 		bool listed = found[i] && table->list != NULL;
@@ -123,6 +127,8 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 			cursor = end;
 		}
 		mark_matched(warp, stage, flags);
+		if (join_returns_only_inner(stage->join))
+			continue;
 		warp->rows_out[index] += tile_count(flags, count);
 		queue_push(warp, index + 1, flags);
 	}
@@ -175,7 +181,7 @@ stage_match(Warp *warp, int index)
 	uint32_t *cursors = warp->slots[SLOT_CURSOR];
 	const uint32_t *ends = warp->slots[SLOT_END];
 	bool first_suffices = join_tests_existence(stage->join);
-	bool keeps_matched = stage->join != JOIN_KIND_ANTI;
+	bool keeps_matched = join_keeps_matched_outer(stage->join);
 	bool keeps_unmatched = join_keeps_unmatched_outer(stage->join);
 	FLAG_ARRAY uint8_t barren[ITEMS];
 	FLAG_ARRAY uint8_t matches[ITEMS];

@@ -110,19 +110,17 @@ loop_push(const LoopStep *step, bool narrow, uint32_t first, LoopStack *stack)
 				(int64_t) (step->low + kds_stored(step->values, step->flag, item_row(first, i)));
 }
 
-#define APPLIES(code) SPECIALISED(code, valid &= loop_apply(known, &step, narrow, scalar, &stack))
+#define APPLIES(code) SPECIALISED(code, valid &= loop_apply(known, &step, narrow, scalar, stack))
 
 /* Flags the matches from `first` on. Returns false in a lane where something failed. */
 INLINE bool
-loop_decide(Warp *warp, const LoopProgram *program, bool narrow, uint32_t first, uint8_t *flags)
+loop_decide(Warp *warp, const LoopProgram *program, bool narrow, uint32_t first, LoopStack *stack,
+			uint8_t *flags)
 {
 	Vector *registers = warp->registers;
 	ITEM_ARRAY int64_t saved[MAX_LOOP_SAVES][SPAN_ITEMS];
-	LoopStack stack;
 	bool valid = true;
 
-	FOR_SPAN(i, LOOP_TILES(narrow), TILE)
-		stack.top[i] = stack.second[i] = 0;
 	for (uint32_t at = 0; at < program->step_count; at++)
 	{
 		const LoopStep step = program->steps[at];
@@ -131,15 +129,15 @@ loop_decide(Warp *warp, const LoopProgram *program, bool narrow, uint32_t first,
 		switch (step.code)
 		{
 			case OP_COLUMN:
-				loop_push(&step, narrow, first, &stack);
+				loop_push(&step, narrow, first, stack);
 				break;
 			case LOOP_SAVE:
 				FOR_SPAN(i, LOOP_TILES(narrow), TILE)
-					saved[step.place][i] = narrow ? (int32_t) stack.second[i] : stack.second[i];
+					saved[step.place][i] = narrow ? (int32_t) stack->second[i] : stack->second[i];
 				break;
 			case LOOP_RESTORE:
 				FOR_SPAN(i, LOOP_TILES(narrow), TILE)
-					stack.second[i] = saved[step.place][i];
+					stack->second[i] = saved[step.place][i];
 				break;
 				APPLIES(OP_ADD)
 				APPLIES(OP_SUBTRACT)
@@ -165,7 +163,7 @@ loop_decide(Warp *warp, const LoopProgram *program, bool narrow, uint32_t first,
 		}
 	}
 	FOR_SPAN(i, LOOP_TILES(narrow), TILE)
-		flags[i] = (uint8_t) stack.top[i];
+		flags[i] = (uint8_t) stack->top[i];
 	return valid;
 }
 
@@ -175,10 +173,13 @@ loop_scan(Warp *warp, LoopProgram program, bool narrow, uint32_t cursor, uint32_
 {
 	uint32_t span = LOOP_TILES(narrow) * TILE;
 	FLAG_ARRAY uint8_t flags[SPAN_ITEMS];
+	LoopStack stack;
 
+	FOR_SPAN(i, LOOP_TILES(narrow), TILE)
+		stack.top[i] = stack.second[i] = 0;
 	for (; end - cursor >= span; cursor += span)
 	{
-		if (warp_any(!loop_decide(warp, &program, narrow, cursor, flags)))
+		if (warp_any(!loop_decide(warp, &program, narrow, cursor, &stack, flags)))
 			break;
 		if (end - cursor < 2 * span || span_count(flags, LOOP_TILES(narrow), TILE) > 0)
 		{

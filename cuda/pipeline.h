@@ -58,17 +58,18 @@ warp_take_morsel(Warp *warp, uint64_t morsel)
 		context->next_row + LESSER(pipeline->morsel_rows, range->end_row - context->next_row);
 }
 
-/* Unmatched inner rows enter with every earlier relation null. */
+/* Unmatched inner rows, or a right semi join's matched ones, enter with earlier relations null. */
 OUTLINE void
 warp_read_unmatched(Warp *warp)
 {
 	const Pipeline *pipeline = warp->pipeline;
+	bool wants_matched = pipeline->stages[pipeline->entry_stage - 1].join == JOIN_KIND_RIGHT_SEMI;
 
 	FOR_ITEMS(i, warp->count)
 	{
 		uint32_t row = warp->slots[SOURCE_RELATION][i];
 
-		warp->live[i] = warp->live[i] && pipeline->entry_matched[row] == 0;
+		warp->live[i] = warp->live[i] && pipeline->entry_matched[row] == wants_matched;
 		warp->slots[pipeline->entry_relation][i] = row;
 		for (int relation = 0; relation < pipeline->entry_relation; relation++)
 			warp->slots[relation][i] = NO_ROW;

@@ -201,7 +201,9 @@ typedef enum JoinKind
 	JOIN_KIND_RIGHT,
 	JOIN_KIND_FULL,
 	JOIN_KIND_SEMI,
-	JOIN_KIND_ANTI
+	JOIN_KIND_ANTI,
+	JOIN_KIND_RIGHT_SEMI, /* the inner rows that have a match */
+	JOIN_KIND_RIGHT_ANTI
 } JoinKind;
 
 INLINE bool
@@ -214,6 +216,25 @@ INLINE bool
 join_keeps_unmatched_inner(int join)
 {
 	return join == JOIN_KIND_RIGHT || join == JOIN_KIND_FULL;
+}
+
+/* The outer side only marks inner rows, which go on by themselves once it is used up. */
+INLINE bool
+join_returns_only_inner(int join)
+{
+	return join == JOIN_KIND_RIGHT_SEMI || join == JOIN_KIND_RIGHT_ANTI;
+}
+
+INLINE bool
+join_marks_inner(int join)
+{
+	return join_keeps_unmatched_inner(join) || join_returns_only_inner(join);
+}
+
+INLINE bool
+join_keeps_matched_outer(int join)
+{
+	return join != JOIN_KIND_ANTI && !join_returns_only_inner(join);
 }
 
 /* A value that a sink keeps. */

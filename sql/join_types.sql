@@ -23,6 +23,10 @@ SELECT name, needs_no_host(format(query, 'author', 'book', 'a.id = b.author')) F
 SELECT name, needs_no_host(format(query, 'book', 'author', 'a.author = b.id')) FROM kind;
 -- A pair with equal keys that fails the rest of ON is no match.
 SELECT name, needs_no_host(format(query, 'author', 'book', 'a.id = b.author AND b.year > a.born')) FROM kind;
+-- The device builds the smaller side of a semi or anti join, unless a spare pair could raise.
+SELECT name, property(offloaded_plan(format(query, 'author', 'book', condition)), 'Join Type')
+FROM kind, unnest(ARRAY['a.id = b.author AND b.year > a.born', 'a.id = b.author AND b.year / a.born > 0']) condition
+WHERE name IN ('semi', 'anti') ORDER BY condition COLLATE "C", name;
 -- Empty sides.
 SELECT name, needs_no_host(format(query, 'author', 'no_book', 'a.id = b.author')) FROM kind;
 SELECT name, needs_no_host(format(query, 'no_author', 'book', 'a.id = b.author')) FROM kind;

@@ -7,6 +7,7 @@
 #include "compile/null_safe.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
@@ -293,11 +294,28 @@ null_safe_keys(Level *level)
 	return keys;
 }
 
+static void
+turn_join(ChainNode *node)
+{
+	ChainNode *outer = node->outer;
+	ListCell *cell;
+
+	node->join = node->join == JOIN_KIND_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
+	node->outer = node->inner;
+	node->inner = outer;
+	foreach(cell, node->hash_clauses)
+	{
+		CommuteOpExpr(lfirst(cell));
+		set_opfuncid(lfirst(cell));
+	}
+}
+
 static Level *
 read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 {
 	Level *level = palloc0(sizeof(Level));
-	bool is_leaf = linitial_int(*links) == LINK_LEAF;
+	Link link = linitial_int(*links);
+	bool is_leaf = link == LINK_LEAF;
 	ChainNode *node;
 
 	*level = (Level){.chain = chain, .plan = state->plan, .nulled = nulled};
@@ -336,6 +354,8 @@ read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 		if (IsA(state, HashJoinState))
 			node->hash_clauses = flatten_list(((HashJoin *) state->plan)->hashclauses, level);
 		node->conditions = flatten_list(((Join *) state->plan)->joinqual, level);
+		if (link == LINK_TURNED_JOIN)
+			turn_join(node);
 		node->null_safe_keys = null_safe_keys(level);
 		chain->joins = lappend(chain->joins, node);
 		node->number = list_length(chain->joins);

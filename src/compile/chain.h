@@ -17,6 +17,7 @@ typedef enum Link
 {
 	LINK_LEAF,
 	LINK_JOIN,
+	LINK_TURNED_JOIN, /* a semi or anti join whose outer side the device builds */
 	LINK_AGGREGATE
 } Link;
 

@@ -9,9 +9,14 @@
 #include "shared_state.h"
 #include "utils/ruleutils.h"
 
-static const char *const join_names[] = {
-	[JOIN_KIND_INNER] = "Inner", [JOIN_KIND_LEFT] = "Left", [JOIN_KIND_RIGHT] = "Right",
-	[JOIN_KIND_FULL] = "Full",	 [JOIN_KIND_SEMI] = "Semi", [JOIN_KIND_ANTI] = "Anti"};
+static const char *const join_names[] = {[JOIN_KIND_INNER] = "Inner",
+										 [JOIN_KIND_LEFT] = "Left",
+										 [JOIN_KIND_RIGHT] = "Right",
+										 [JOIN_KIND_FULL] = "Full",
+										 [JOIN_KIND_SEMI] = "Semi",
+										 [JOIN_KIND_ANTI] = "Anti",
+										 [JOIN_KIND_RIGHT_SEMI] = "Right Semi",
+										 [JOIN_KIND_RIGHT_ANTI] = "Right Anti"};
 static const char *const table_names[] = {
 	[TABLE_LOOP] = "List", [TABLE_DIRECT] = "Direct Index", [TABLE_HASH] = "Linear Probing"};
 

@@ -5,6 +5,7 @@
 #include "compile/expression.h"
 #include "compile/functions.h"
 #include "compile/null_safe.h"
+#include "compile/raising.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -19,6 +20,8 @@
 #define SPLIT_COST (10 * TASK_COST)
 /* A pair in a nested loop goes through a queue and a program. */
 #define STAGES_A_PAIR 4
+/* A turned join marks its inner rows, and then reads them. */
+#define STAGES_A_RELEASE 2
 /* A row's slot, its key, and the build's own bookkeeping. */
 #define TABLE_BYTES_A_ROW 40
 
@@ -137,8 +140,8 @@ compares_columns(const RestrictInfo *restriction)
 static void
 cost_join(PlannerInfo *root, Recipe *recipe, List *keys, List *computed_keys, List *conditions)
 {
-	const Recipe *outer = recipe->outer;
-	const Recipe *inner = recipe->inner;
+	const Recipe *outer = recipe->turned ? recipe->inner : recipe->outer;
+	const Recipe *inner = recipe->turned ? recipe->outer : recipe->inner;
 	double outer_rows = outer->rel->rows;
 	double inner_rows = inner->rel->rows;
 	double pairs = outer_rows * inner_rows;
@@ -153,6 +156,28 @@ cost_join(PlannerInfo *root, Recipe *recipe, List *keys, List *computed_keys, Li
 					   cost_of_conditions(root, conditions, pairs);
 	recipe->build_bytes = outer->build_bytes + inner->build_bytes +
 						  inner_rows * (inner->target->width + TABLE_BYTES_A_ROW);
+	recipe->depths = outer->depths + 1;
+	if (recipe->turned)
+		recipe->run_cost += cost_on_device(STAGES_A_RELEASE * inner_rows);
+}
+
+/* A turned join returns nothing until the end, and tries pairs that an earlier match would spare.
+ */
+static bool
+may_turn(PlannerInfo *root, const Recipe *recipe, List *conditions)
+{
+	ListCell *cell;
+
+	if ((recipe->type != JOIN_SEMI && recipe->type != JOIN_ANTI) || recipe->hash_clauses == NIL ||
+		examine_query(root)->may_stop_early)
+		return false;
+	foreach(cell, recipe->hash_clauses)
+		if (!OidIsValid(get_commutator(lfirst_node(RestrictInfo, cell)->hashjoinoperator)))
+			return false;
+	foreach(cell, conditions)
+		if (expression_may_raise((Node *) lfirst_node(RestrictInfo, cell)->clause, NIL))
+			return false;
+	return true;
 }
 
 static bool
@@ -201,13 +226,21 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 
 	recipe->outer = input_recipe(root, candidate->outer);
 	recipe->inner = input_recipe(root, candidate->inner);
-	recipe->depths = recipe->outer->depths + 1;
 	recipe->stock_joins = recipe->outer->stock_joins + recipe->inner->stock_joins;
 	if (recipe->outer->hazard_if_source || recipe->inner->hazard_if_built ||
 		(examine_query(root)->may_stop_early &&
 		 (conditions_are_hazardous(computed_keys) || conditions_are_hazardous(conditions))))
 		return "the query may stop early, and reading ahead of it could fail";
 	cost_join(root, recipe, keys, computed_keys, conditions);
+	if (may_turn(root, recipe, conditions))
+	{
+		Recipe turned = *recipe;
+
+		turned.turned = true;
+		cost_join(root, &turned, keys, computed_keys, conditions);
+		if (recipe_cost(&turned) < recipe_cost(recipe))
+			*recipe = turned;
+	}
 	if (!forced && recipe->build_bytes > gpujoin_settings.work_mem * 1024.0)
 		return "its inner sides would exceed gpujoin.work_mem";
 	return NULL;

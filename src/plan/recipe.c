@@ -46,5 +46,6 @@ recipe_links(const Recipe *recipe, List *links)
 {
 	if (recipe->outer == NULL)
 		return lappend_int(links, LINK_LEAF);
-	return recipe_links(recipe->inner, recipe_links(recipe->outer, lappend_int(links, LINK_JOIN)));
+	links = lappend_int(links, recipe->turned ? LINK_TURNED_JOIN : LINK_JOIN);
+	return recipe_links(recipe->inner, recipe_links(recipe->outer, links));
 }

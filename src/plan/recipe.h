@@ -25,6 +25,7 @@ typedef struct Recipe
 	struct Recipe *outer;
 	struct Recipe *inner;
 	JoinType type;
+	bool turned; /* the device builds the outer side, and the inner side is its source */
 	JoinPathExtraData extra;
 	List *hash_clauses;
 } Recipe;

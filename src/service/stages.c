@@ -88,8 +88,8 @@ key_filter_place(const PipelineRun *run, ColumnId key, const PipelineRun *inner)
 		const Stage *earlier = &run->stages[at - 1];
 		bool is_depth = earlier->kind == STAGE_LOOKUP || earlier->kind == STAGE_MATCH;
 
-		if (earlier->may_ask || (is_depth && (earlier->relation == key.relation ||
-											  join_keeps_unmatched_inner(earlier->join))))
+		if (earlier->may_ask ||
+			(is_depth && (earlier->relation == key.relation || join_marks_inner(earlier->join))))
 			break;
 	}
 	/* Only a match's own queue carries the candidates, so nothing may part it from its lookup. */
@@ -116,7 +116,7 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 
 	if (!inner->finished)
 		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
-	if (join_keeps_unmatched_inner(step->join) &&
+	if (join_marks_inner(step->join) &&
 		(table.matched = memory_allocate_zeros(&run->memory, table.rows, CHARGED)) == NULL)
 		return false;
 	lookup.table = match.table = table;

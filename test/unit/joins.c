@@ -234,16 +234,17 @@ join_next(const Chain *chain, const Rows *earlier)
 			if (rows_join(depth, outer, row_at(depth->inner, inner)))
 			{
 				matched = inner_matched[inner] = true;
-				if (join != JOIN_KIND_SEMI && join != JOIN_KIND_ANTI)
+				if (join < JOIN_KIND_SEMI)
 					add_joined(joined, ids, NUMBER(inner));
 			}
 		if (matched ? join == JOIN_KIND_SEMI
 					: join == JOIN_KIND_LEFT || join == JOIN_KIND_FULL || join == JOIN_KIND_ANTI)
 			add_joined(joined, ids, NULL_CELL);
 	}
-	if (join == JOIN_KIND_RIGHT || join == JOIN_KIND_FULL)
+	if (join == JOIN_KIND_RIGHT || join == JOIN_KIND_FULL || join >= JOIN_KIND_RIGHT_SEMI)
 		for (uint32_t inner = 0; inner < depth->inner->count; inner++)
-			if (!inner_matched[inner] && takes_part(depth, row_at(depth->inner, inner)))
+			if (inner_matched[inner] == (join == JOIN_KIND_RIGHT_SEMI) &&
+				takes_part(depth, row_at(depth->inner, inner)))
 				add_joined(joined, NULL, NUMBER(inner));
 	return joined;
 }

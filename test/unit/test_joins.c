@@ -3,7 +3,8 @@
  */
 #include "joins.h"
 
-#define FOR_JOINS(join) for (JoinKind join = JOIN_KIND_INNER; (join) <= JOIN_KIND_ANTI; (join)++)
+#define FOR_JOINS(join) \
+	for (JoinKind join = JOIN_KIND_INNER; (join) <= JOIN_KIND_RIGHT_ANTI; (join)++)
 
 static StepReport
 check_one_depth(const Rows *source, Depth depth)
@@ -137,7 +138,7 @@ TEST(joins_filter_early_only_between_depths)
 static Depth
 random_depth(const Chain *chain, uint32_t range)
 {
-	Depth depth = {.join = random_below(JOIN_KIND_ANTI + 1),
+	Depth depth = {.join = random_below(JOIN_KIND_RIGHT_ANTI + 1),
 				   .key = random_below(2) == 0 ? KEY_DENSE : random_below(KEY_QUOTIENT + 1),
 				   .condition = random_below(2) == 0 ? NOBODY : random_below(BY_BOTH + 1),
 				   .hidden = random_below(3) == 0,
@@ -145,7 +146,7 @@ random_depth(const Chain *chain, uint32_t range)
 
 	do
 		depth.outer = (int) random_below(chain->depth_count + 1);
-	while (depth.outer > 0 && chain->depths[depth.outer - 1].join >= JOIN_KIND_SEMI);
+	while (depth.outer > 0 && join_tests_existence(chain->depths[depth.outer - 1].join));
 	depth.host_computes_key = depth.key == KEY_DENSE && random_below(4) == 0;
 	if (random_below(12) == 0 && !depth.host_computes_key)
 		depth.key = KEY_NONE;

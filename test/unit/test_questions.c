@@ -10,7 +10,7 @@ TEST(questions_about_keys_and_conditions)
 	const Rows *source = generate_table(scaled(1000), 60, KEYS_WITH_NULLS);
 	const Rows *inner = generate_table(100, 70, KEYS_WITH_NULLS);
 
-	for (JoinKind join = JOIN_KIND_INNER; join <= JOIN_KIND_ANTI; join++)
+	for (JoinKind join = JOIN_KIND_INNER; join <= JOIN_KIND_RIGHT_ANTI; join++)
 		for (Decider condition = BY_DEVICE; condition <= BY_BOTH; condition++)
 		{
 			Chain chain = {source,
