@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "exec/cutoff.h"
 #include "exec/node.h"
 #include "feed/forget.h"
 #include "fmgr.h"
@@ -30,6 +31,7 @@ _PG_init(void)
 	shared_state_install();
 	node_register();
 	plan_hooks_install();
+	cutoff_hooks_install();
 	forget_hooks_install();
 	if (!IsBinaryUpgrade)
 		supervisor_register();

@@ -168,10 +168,16 @@ compile_grouping(Program *program, List *fields, int key_count, List *aggregates
 	return obstacle;
 }
 
+static int64
+extreme_rank(const AggregateParts *parts, int64 total)
+{
+	return total ^ (parts->aggregation == AGGREGATION_MIN ? INT64_MAX : INT64_MIN);
+}
+
 static Datum
 extreme_result(const AggregateParts *parts, int64 total)
 {
-	int64 rank = total ^ (parts->aggregation == AGGREGATION_MIN ? INT64_MAX : INT64_MIN);
+	int64 rank = extreme_rank(parts, total);
 
 	switch (encoding_kind(parts->input.encoding))
 	{
@@ -185,17 +191,26 @@ extreme_result(const AggregateParts *parts, int64 total)
 	}
 }
 
+static Wide
+exact_sum(const AggregateParts *parts, const int64 *totals)
+{
+	Form form = parts->input.encoding.form;
+
+	if (form == FORM_DECIMAL && totals[parts->mark] == MARK_NAN)
+		return DECIMAL_NAN;
+	if (form == FORM_INT8 || form == FORM_DECIMAL)
+		return totals[parts->value] + value_decimal((Value){0, totals[parts->value + 1]});
+	return totals[parts->value];
+}
+
 /* A sum's display scale is the largest among its inputs. */
 static Datum
 sum_as_numeric(const AggregateParts *parts, const int64 *totals)
 {
-	Form form = parts->input.encoding.form;
 	int scale = shape_scale(&parts->input);
-	Wide sum = totals[parts->value];
+	Wide sum = exact_sum(parts, totals);
 
-	if (form == FORM_INT8 || form == FORM_DECIMAL)
-		sum += value_decimal((Value){0, totals[parts->value + 1]});
-	if (form == FORM_DECIMAL && totals[parts->mark] == MARK_NAN)
+	if (sum == DECIMAL_NAN)
 		return decimal_to_numeric(DECIMAL_NAN, 0);
 	if (parts->input.scale_varies)
 		return decimal_to_numeric(sum / power_of_ten(scale - (int) totals[parts->mark]),
@@ -203,14 +218,37 @@ sum_as_numeric(const AggregateParts *parts, const int64 *totals)
 	return decimal_to_numeric(sum, scale);
 }
 
+static int64
+input_count(const AggregateParts *parts, const int64 *totals, bool *is_null)
+{
+	int64 count = totals[parts->rows] - (parts->nulls != NO_WORD ? totals[parts->nulls] : 0);
+
+	*is_null = count == 0 && parts->aggregation != AGGREGATION_COUNT;
+	return count;
+}
+
+Wide
+aggregate_rank(const AggregateParts *parts, const int64 *totals, bool *is_null)
+{
+	int64 count = input_count(parts, totals, is_null);
+	bool is_float = encoding_kind(parts->input.encoding) == VALUE_FLOAT;
+	int64 rank;
+
+	if (parts->aggregation == AGGREGATION_COUNT)
+		return count;
+	if (parts->aggregation == AGGREGATION_SUM)
+		return is_float ? float_key(totals[parts->value]) : exact_sum(parts, totals);
+	rank = extreme_rank(parts, totals[parts->value]);
+	return is_float ? float_key(float_rank(rank)) : rank;
+}
+
 Datum
 aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null)
 {
-	int64 count = totals[parts->rows] - (parts->nulls != NO_WORD ? totals[parts->nulls] : 0);
+	int64 count = input_count(parts, totals, is_null);
 	Encoding input = parts->input.encoding;
 	bool averages = parts->aggregation == AGGREGATION_AVG;
 
-	*is_null = count == 0 && parts->aggregation != AGGREGATION_COUNT;
 	if (*is_null || parts->aggregation == AGGREGATION_COUNT)
 		return Int64GetDatum(count);
 	if (parts->aggregation != AGGREGATION_SUM && !averages)

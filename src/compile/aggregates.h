@@ -37,5 +37,7 @@ extern const char *compile_grouping(Program *program, List *fields, int key_coun
 									Grouping *grouping);
 
 extern Datum aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null);
+/* A number that orders as the result does. Not for an average. */
+extern Wide aggregate_rank(const AggregateParts *parts, const int64 *totals, bool *is_null);
 
 #endif

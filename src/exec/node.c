@@ -2,6 +2,7 @@
 
 #include "exec/node.h"
 
+#include "exec/cutoff.h"
 #include "exec/explain.h"
 #include "exec/scan.h"
 #include "executor/executor.h"
@@ -66,6 +67,7 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 		base->custom_ps = lappend(base->custom_ps, ((ChainNode *) lfirst(cell))->state);
 	state->may_stop_early = boolVal(list_nth(plan->custom_private, PRIVATE_MAY_STOP_EARLY));
 	state->may_rescan = (flags & EXEC_FLAG_REWIND) != 0 || !bms_is_empty(plan->scan.plan.extParam);
+	cutoff_expect_node();
 	state->connection = connection_create();
 	state->totals.feed = palloc0(sizeof(FeedTotals));
 	state->totals.depths = palloc0(list_length(state->chain->joins) * sizeof(DepthTotals));
@@ -146,12 +148,16 @@ next_from_device(GpuJoinState *state)
 	while (row == NULL && !state->finished)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (state->rows.next < state->rows.count || scan_fetch(state))
-			row = read_row(state);
-		else
+		if (state->rows.next == state->rows.count && !scan_fetch(state))
 			finish_scan(state);
+		else if (state->cutoff == NULL || cutoff_skip(state->cutoff, &state->rows))
+			row = read_row(state);
 	}
-	state->rows_returned += row != NULL;
+	if (row == NULL)
+		return NULL;
+	if (state->cutoff != NULL)
+		cutoff_admit(state->cutoff);
+	state->rows_returned++;
 	return row;
 }
 

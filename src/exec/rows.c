@@ -87,8 +87,7 @@ rows_read_group(Rows *rows, const Task *task, TupleTableSlot *slot)
 	int64 totals[MAX_TOTAL_WORDS];
 	ListCell *cell;
 
-	for (int word = 0; word < task->grouping->total_words; word++)
-		totals[word] = kds_value(&rows->columns[rows->value_count + word].data, rows->next).low;
+	rows_totals(rows, task->grouping, totals);
 	foreach(cell, task->chain->aggregates)
 	{
 		int position = ((GroupField *) lfirst(cell))->column->varattno - 1;

@@ -2,6 +2,7 @@
 
 #include "exec/scan.h"
 
+#include "exec/cutoff.h"
 #include "exec/report.h"
 #include "exec/verdicts.h"
 #include "executor/executor.h"
@@ -225,6 +226,7 @@ start_scan(GpuJoinState *state)
 										 : rows_of_columns(state->chain, task->main->stored);
 	for (int column = 0; state->targets == NULL && column < state->rows.value_count; column++)
 		state->rows.columns[column].position = column;
+	state->cutoff = cutoff_create(state);
 }
 
 bool

@@ -36,12 +36,15 @@ typedef struct Totals
 	uint64 fetch_nanoseconds; /* all but turning rows into tuples */
 } Totals;
 
+typedef struct Cutoff Cutoff;
+
 typedef struct GpuJoinState
 {
 	CustomScanState base;
 	Chain *chain;
 	bool may_stop_early;
 	bool may_rescan;
+	SortState *sort;  /* the parent, if it is one */
 	int own_subplans; /* those of the projection, which come first */
 
 	Host host;
@@ -60,6 +63,7 @@ typedef struct GpuJoinState
 	bool finished;
 	Progress result;
 	Rows rows;
+	Cutoff *cutoff;
 	uint64 rows_returned;
 	ErrorData *deferred_error;
 

@@ -1,0 +1,194 @@
+#include "postgres.h"
+
+#include "exec/cutoff.h"
+
+#include "compile/raising.h"
+#include "exec/node.h"
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+#define MOST_WANTED 100000
+#define WORST_RANK DECIMAL_NAN
+
+/* A lower rank sorts no later. Ranks are held as Values, since palloc does not align a Wide. */
+struct Cutoff
+{
+	const Grouping *grouping;
+	const AggregateParts *aggregate; /* the key is this, or else a column of the chunk */
+	int column;
+	bool descending;
+	bool nulls_first;
+	int wanted;
+	Value current;
+	Value worst; /* `wanted` rows rank no worse */
+	int count;
+	Value ranks[]; /* room for twice as many */
+};
+
+static ExecutorStart_hook_type previous_start_hook;
+static uint64 nodes_begun;
+
+void
+cutoff_expect_node(void)
+{
+	nodes_begun++;
+}
+
+static bool
+introduce_sorts(PlanState *state, void *context)
+{
+	Plan *input = outerPlan(state->plan);
+
+	if (IsA(state, SortState) && IsA(input, CustomScan) &&
+		((CustomScan *) input)->methods == &node_plan_methods)
+		((GpuJoinState *) outerPlanState(state))->sort = (SortState *) state;
+	return planstate_tree_walker(state, introduce_sorts, context);
+}
+
+static void
+start_executor(QueryDesc *query, int flags)
+{
+	uint64 before = nodes_begun;
+
+	(previous_start_hook != NULL ? previous_start_hook : standard_ExecutorStart)(query, flags);
+	if (nodes_begun != before)
+		introduce_sorts(query->planstate, NULL);
+}
+
+void
+cutoff_hooks_install(void)
+{
+	previous_start_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
+}
+
+/* The chain's column that an output of the node is, or 0 if it is computed. */
+static int
+output_column(const GpuJoinState *state, AttrNumber position)
+{
+	Var *output = (Var *) get_tle_by_resno(state->base.ss.ps.plan->targetlist, position)->expr;
+
+	if (IsA(output, Var))
+		output = (Var *) get_tle_by_resno(state->chain->targets, output->varattno)->expr;
+	return IsA(output, Var) ? output->varattno : 0;
+}
+
+static int
+field_index(List *fields, int column)
+{
+	ListCell *cell;
+
+	foreach(cell, fields)
+		if (((GroupField *) lfirst(cell))->column->varattno == column)
+			return foreach_current_index(cell);
+	return -1;
+}
+
+static bool
+find_key(const GpuJoinState *state, int column, Cutoff *cutoff)
+{
+	int aggregate = field_index(state->chain->aggregates, column);
+	ListCell *cell;
+
+	if (aggregate >= 0)
+	{
+		cutoff->aggregate = &cutoff->grouping->aggregates[aggregate];
+		return cutoff->aggregate->aggregation != AGGREGATION_AVG;
+	}
+	cutoff->column = field_index(state->chain->fields, column);
+	foreach(cell, state->task->main->stored)
+		if (lfirst_int(cell) == column)
+			cutoff->column = foreach_current_index(cell);
+	return cutoff->column >= 0 &&
+		   encoding_kind(state->rows.columns[cutoff->column].encoding) != VALUE_BYTES;
+}
+
+Cutoff *
+cutoff_create(const GpuJoinState *state)
+{
+	Node *skipped;
+	const Sort *sort;
+	const DeviceFunction *order;
+	Cutoff head = {state->task->grouping, .worst = decimal_value(WORST_RANK)};
+
+	if (state->sort == NULL || !state->sort->bounded || state->sort->bound < 1 ||
+		state->sort->bound > MOST_WANTED)
+		return NULL;
+	sort = (const Sort *) state->sort->ss.ps.plan;
+	order = device_function(get_opcode(sort->sortOperators[0]), sort->collations[0]);
+	skipped = (Node *) list_make3(state->base.ss.ps.plan->targetlist, state->chain->targets,
+								  state->chain->having);
+	if (!function_compares_operands(order) ||
+		!find_key(state, output_column(state, sort->sortColIdx[0]), &head) ||
+		expression_may_raise(skipped, NIL) || contain_volatile_functions(skipped))
+		return NULL;
+	head.descending = order->flag == ORDER_GREATER;
+	head.nulls_first = sort->nullsFirst[0];
+	head.wanted = (int) state->sort->bound;
+	return memcpy(palloc(sizeof(Cutoff) + 2 * head.wanted * sizeof(Value)), &head, sizeof(head));
+}
+
+static Wide
+rank_of_next(const Cutoff *cutoff, const Rows *rows)
+{
+	Wide rank;
+	bool is_null;
+
+	if (cutoff->aggregate != NULL)
+	{
+		int64 totals[MAX_TOTAL_WORDS];
+
+		rows_totals(rows, cutoff->grouping, totals);
+		rank = aggregate_rank(cutoff->aggregate, totals, &is_null);
+	}
+	else
+	{
+		const RowsColumn *column = &rows->columns[cutoff->column];
+		Value value = kds_value(&column->data, rows->next);
+
+		is_null = kds_is_null(&column->data, rows->next);
+		rank = encoding_kind(column->encoding) == VALUE_FLOAT ? float_key(value.low)
+															  : value_decimal(value);
+	}
+	if (is_null)
+		return cutoff->nulls_first ? ~WORST_RANK : WORST_RANK;
+	return cutoff->descending ? ~rank : rank;
+}
+
+bool
+cutoff_skip(Cutoff *cutoff, Rows *rows)
+{
+	for (; rows->next < rows->count; rows->next++)
+	{
+		Wide rank = rank_of_next(cutoff, rows);
+
+		if (rank <= value_decimal(cutoff->worst))
+		{
+			cutoff->current = decimal_value(rank);
+			return true;
+		}
+	}
+	return false;
+}
+
+static int
+compare_ranks(const void *a, const void *b)
+{
+	return value_compare(VALUE_DECIMAL, *(const Value *) a, *(const Value *) b);
+}
+
+void
+cutoff_admit(Cutoff *cutoff)
+{
+	/* A tie with the worst cannot lower it. */
+	if (compare_ranks(&cutoff->current, &cutoff->worst) < 0)
+		cutoff->ranks[cutoff->count++] = cutoff->current;
+	if (cutoff->count < 2 * cutoff->wanted)
+		return;
+	qsort(cutoff->ranks, cutoff->count, sizeof(Value), compare_ranks);
+	cutoff->count = cutoff->wanted;
+	cutoff->worst = cutoff->ranks[cutoff->count - 1];
+}
