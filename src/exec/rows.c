@@ -4,6 +4,8 @@
 
 #include "protocol/protocol.h"
 
+#define READ_AHEAD_BYTES 512
+
 Rows
 rows_of_columns(const Chain *chain, List *numbers)
 {
@@ -72,6 +74,9 @@ rows_read(Rows *rows, TupleTableSlot *slot)
 		bool is_null = kds_is_null(data, row);
 		Datum datum = 0;
 
+		/* The buffer was written by the device or another core, so none of it is cached. */
+		__builtin_prefetch((const char *) data->values + (size_t) row * data->width +
+						   READ_AHEAD_BYTES);
 		if (!is_null && column->encoding.form <= FORM_INT8)
 			datum = (uint64) data->base + kds_stored(data->values, data->width, row);
 		else if (!is_null)
