@@ -122,8 +122,12 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 		*matched = true;
 		if (join_tests_existence(stage->join))
 		{
-			FOR_ITEMS(i, count)
-				flags[i] = ITEM_INDEX(i) == 0 && stage->join == JOIN_KIND_SEMI;
+			Selection selection;
+
+			/* The partner goes along, for a recheck after a concurrent update. */
+			tile_select(&selection, flags, count);
+			FOR_SELECTED(i, rank, &selection)
+				flags[i] = rank == 0 && stage->join == JOIN_KIND_SEMI;
 			cursor = end;
 		}
 		mark_matched(warp, stage, flags);

@@ -27,6 +27,13 @@ SELECT name, needs_no_host(format(query, 'author', 'book', 'a.id = b.author AND 
 SELECT name, property(offloaded_plan(format(query, 'author', 'book', condition)), 'Join Type')
 FROM kind, unnest(ARRAY['a.id = b.author AND b.year > a.born', 'a.id = b.author AND b.year / a.born > 0']) condition
 WHERE name IN ('semi', 'anti') ORDER BY condition COLLATE "C", name;
+-- A higher join may read the key from the subquery's side.
+SELECT needs_no_host($$
+    SELECT born FROM author a WHERE born < 60 AND EXISTS (SELECT FROM book b WHERE b.author = a.id)
+    AND EXISTS (SELECT FROM book c WHERE c.year = a.id) $$);
+SELECT needs_no_host($$
+    SELECT born, c.id FROM (SELECT * FROM author a WHERE born < 60 AND EXISTS (SELECT FROM book b WHERE b.author = a.id)) s
+    JOIN book c ON s.id = c.year $$);
 -- Empty sides.
 SELECT name, needs_no_host(format(query, 'author', 'no_book', 'a.id = b.author')) FROM kind;
 SELECT name, needs_no_host(format(query, 'no_author', 'book', 'a.id = b.author')) FROM kind;

@@ -171,6 +171,11 @@ may_turn(PlannerInfo *root, const Recipe *recipe, List *conditions)
 	if ((recipe->type != JOIN_SEMI && recipe->type != JOIN_ANTI) || recipe->hash_clauses == NIL ||
 		examine_query(root)->may_stop_early)
 		return false;
+	/* Its rows have no partner, but a higher join may read the key from one, or a recheck its ctid.
+	 */
+	if (recipe->type == JOIN_SEMI &&
+		bms_overlap(pull_varnos(root, (Node *) recipe->target->exprs), recipe->inner->rel->relids))
+		return false;
 	foreach(cell, recipe->hash_clauses)
 		if (!OidIsValid(get_commutator(lfirst_node(RestrictInfo, cell)->hashjoinoperator)))
 			return false;

@@ -33,6 +33,7 @@ class Joins:
         self.rng = rng
         self.tables = tables
         self.used = []
+        self.keys = set()
 
     def tree(self, size):
         """Joins `size` inputs, mostly left-deep, trying again when the result could explode."""
@@ -116,13 +117,17 @@ class Joins:
     def _pair(self, left, right):
         """Picks a column from each side, such that the two compare."""
         across = COMPARABLE_ACROSS if self.rng.random() < 0.1 else ()
+        # A key that serves twice lets the planner read it from any relation that it equals.
+        shared = [column for column in left.columns if column.sql in self.keys]
         while True:
-            a, b = self.rng.choice(left.columns), self.rng.choice(right.columns)
+            a = self.rng.choice(shared if shared and self.rng.random() < 0.35 else left.columns)
+            b = self.rng.choice(right.columns)
             families = {a.type.family, b.type.family}
             # Every table has several integers, which would otherwise crowd out the other types.
             if families == {"int"} and self.rng.random() < 0.6:
                 continue
             if len(families) == 1 or families in across:
+                self.keys |= {a.sql, b.sql}
                 return a, b
 
     def _condition(self, left, right, hashable):
