@@ -124,37 +124,58 @@ send_piece(Reader *reader)
 	reader->entry_count = 0;
 }
 
+/* Most rows of a changed page are old ones, which their hint bits show to be visible. */
+static inline bool
+is_long_visible(HeapTupleHeader tuple, Snapshot snapshot)
+{
+	uint16 settled = HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID;
+
+	return (tuple->t_infomask & settled) == settled &&
+		   (HeapTupleHeaderXminFrozen(tuple) ||
+			TransactionIdPrecedes(HeapTupleHeaderGetRawXmin(tuple), snapshot->xmin));
+}
+
 /* The buffer is locked. This is the test that a sequential scan makes. */
 static int
 list_visible_tuples(const Reader *reader, Buffer buffer, bool all_visible, HeapTupleHeader *tuples)
 {
 	Page page = BufferGetPage(buffer);
 	OffsetNumber last = PageGetMaxOffsetNumber(page);
-	bool serializable = CheckForSerializableConflictOutNeeded(reader->table, reader->snapshot);
+	OffsetNumber lines[MaxHeapTuplesPerPage];
+	Snapshot snapshot = reader->snapshot;
+	bool serializable = CheckForSerializableConflictOutNeeded(reader->table, snapshot);
+	bool plain = snapshot->snapshot_type == SNAPSHOT_MVCC && !serializable;
+	int listed = 0;
 	int count = 0;
 
-	for (OffsetNumber line = FirstOffsetNumber; line <= last && count < MaxHeapTuplesPerPage;
+	/* All are listed before any is read, so that their cache misses overlap. */
+	for (OffsetNumber line = FirstOffsetNumber; line <= last && listed < MaxHeapTuplesPerPage;
 		 line++)
-	{
-		ItemId item = PageGetItemId(page, line);
-		bool visible = true;
-
-		if (!ItemIdIsNormal(item))
-			continue;
-		tuples[count] = (HeapTupleHeader) PageGetItem(page, item);
-		__builtin_prefetch(tuples[count]);
-		if (!all_visible || serializable)
+		if (ItemIdIsNormal(PageGetItemId(page, line)))
 		{
-			HeapTupleData tuple = {.t_len = ItemIdGetLength(item),
-								   .t_tableOid = RelationGetRelid(reader->table),
-								   .t_data = tuples[count]};
+			tuples[listed] = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, line));
+			__builtin_prefetch(tuples[listed]);
+			lines[listed++] = line;
+		}
+	if (all_visible && !serializable)
+		return listed;
+	for (int at = 0; at < listed; at++)
+	{
+		bool visible = plain && is_long_visible(tuples[at], snapshot);
 
-			ItemPointerSet(&tuple.t_self, BufferGetBlockNumber(buffer), line);
-			visible = all_visible || HeapTupleSatisfiesVisibility(&tuple, reader->snapshot, buffer);
+		if (!visible)
+		{
+			HeapTupleData tuple = {.t_len = ItemIdGetLength(PageGetItemId(page, lines[at])),
+								   .t_tableOid = RelationGetRelid(reader->table),
+								   .t_data = tuples[at]};
+
+			ItemPointerSet(&tuple.t_self, BufferGetBlockNumber(buffer), lines[at]);
+			visible = all_visible || HeapTupleSatisfiesVisibility(&tuple, snapshot, buffer);
 			if (serializable)
 				HeapCheckForSerializableConflictOut(visible, reader->table, &tuple, buffer,
-													reader->snapshot);
+													snapshot);
 		}
+		tuples[count] = tuples[at];
 		count += visible;
 	}
 	return count;

@@ -171,7 +171,7 @@ cost_to_stream(Oid relation, const RelOptInfo *rel, const Bitmapset *attributes,
 }
 
 Cost
-cost_of_table(PlannerInfo *root, RelOptInfo *rel)
+cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *caching)
 {
 	Oid table = planner_rt_fetch(rel->relid, root)->relid;
 	Bitmapset *attributes = used_attributes(rel);
@@ -180,6 +180,9 @@ cost_of_table(PlannerInfo *root, RelOptInfo *rel)
 	double rows = rel->tuples;
 	ListCell *cell;
 
+	if (streamed > 0 && gpujoin_settings.use_cache &&
+		get_rel_persistence(table) == RELPERSISTENCE_PERMANENT)
+		*caching += cost * Max(rel->allvisfrac - (1 - streamed), 0) / streamed;
 	foreach(cell, rel->baserestrictinfo)
 	{
 		RestrictInfo *restriction = lfirst(cell);

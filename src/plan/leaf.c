@@ -9,6 +9,9 @@
 #include "plan/hazards.h"
 #include "settings.h"
 
+/* Without this, a table that a stock scan reads a little faster would never become resident. */
+#define CACHING_DISCOUNT 0.5
+
 /* A table with ordinary columns only, which is not wanted by row address. */
 static bool
 is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
@@ -78,6 +81,7 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	bool is_table = is_plain_table(root, rel);
 	List *tables = is_table ? list_make1(rel) : member_tables(root, rel);
 	Cost cost = 0;
+	Cost caching = 0;
 	ListCell *cell;
 
 	*recipe = (Recipe){rel,
@@ -88,8 +92,9 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 								   cost_to_transfer(cheapest->rows),
 					   .stock_joins = !IS_SIMPLE_REL(rel)};
 	foreach(cell, tables)
-		cost += cost_of_table(root, lfirst(cell));
-	if (tables == NIL || (!forced && (!enable_seqscan || cost > recipe_cost(recipe))))
+		cost += cost_of_table(root, lfirst(cell), &caching);
+	if (tables == NIL ||
+		(!forced && (!enable_seqscan || cost - CACHING_DISCOUNT * caching > recipe_cost(recipe))))
 	{
 		recipe->hazard_if_source = stops && input_is_hazardous(root, rel);
 		recipe->hazard_if_built = recipe->hazard_if_source && rel->rtekind == RTE_CTE;
