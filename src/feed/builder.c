@@ -288,6 +288,12 @@ builder_is_full(const Builder *builder)
 	return builder->rows * builder->row_size + builder->heap_size >= FULL_BYTES;
 }
 
+bool
+builder_has_strings(const Builder *builder)
+{
+	return builder->heap_size > 0;
+}
+
 static void
 choose_width(StagedColumn *column)
 {

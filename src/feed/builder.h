@@ -20,6 +20,7 @@ extern void builder_advance(Builder *builder, uint32 rows);
 
 extern uint32 builder_rows(const Builder *builder);
 extern bool builder_is_full(const Builder *builder);
+extern bool builder_has_strings(const Builder *builder);
 
 /*
  * Empties the builder into the connection's buffer, and leaves `piece_size` bytes at the end for

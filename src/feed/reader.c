@@ -9,6 +9,9 @@
 #include "storage/latch.h"
 #include "storage/predicate.h"
 
+#define SHORT_READ_PAGES 2048
+#define SMALL_CHUNK_ROWS 16000
+
 struct Reader
 {
 	Relation table;
@@ -20,6 +23,7 @@ struct Reader
 	Buffer map_buffer;
 	bool leads;
 	bool must_stop;
+	BlockNumber pages_read;
 	int32 unvacuumed; /* pages of the current claim */
 
 	Builder *streamed;
@@ -181,6 +185,19 @@ list_visible_tuples(const Reader *reader, Buffer buffer, bool all_visible, HeapT
 	return count;
 }
 
+/*
+ * Faulting in room for a large chunk is much of a short read's cost, so that reuses a small one.
+ * Strings are left together, since PostgreSQL is asked about each chunk's dictionary.
+ */
+static bool
+should_send_streamed(const Reader *reader)
+{
+	return builder_is_full(reader->streamed) ||
+		   (reader->pages_read < SHORT_READ_PAGES &&
+			builder_rows(reader->streamed) >= SMALL_CHUNK_ROWS &&
+			!builder_has_strings(reader->streamed));
+}
+
 /* `cacheable` is whether the page was all-visible when the map was stamped. Returns its rows. */
 static int
 read_page(Reader *reader, BlockNumber number, bool cacheable)
@@ -215,7 +232,8 @@ read_page(Reader *reader, BlockNumber number, bool cacheable)
 			(PieceEntry){lsn, number % SEGMENT_PAGES, builder_rows(reader->cacheable)};
 	if (cacheable && builder_is_full(reader->cacheable))
 		send_piece(reader);
-	if (builder_is_full(reader->streamed))
+	reader->pages_read++;
+	if (should_send_streamed(reader))
 		send_streamed(reader);
 	return count;
 }
