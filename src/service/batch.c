@@ -134,8 +134,8 @@ open_ranges(PipelineRun *run)
 	morsels = GREATER(warps * MORSELS_A_WARP, 2 * (uint64_t) batch->input.range_count) -
 			  batch->input.range_count + 1;
 	batch->morsel_rows = LESSER(GREATER((rows - 1) / morsels + 1, least), MOST_MORSEL_ROWS);
-	if (batch->morsel_rows > device.tile_rows)
-		batch->morsel_rows += -batch->morsel_rows & (device.tile_rows - 1);
+	if (batch->morsel_rows >= device.tile_rows)
+		batch->morsel_rows = ROUND_UP(batch->morsel_rows, device.tile_rows);
 	for (uint32_t at = 0; at < batch->input.range_count; at++)
 	{
 		SourceRange *range = &batch->input.ranges[at];
