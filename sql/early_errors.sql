@@ -71,3 +71,13 @@ SELECT offloads('SELECT e.id ' || :'joined' || ' WHERE 100 / divisor > 0 AND now
 -- The bad row is deleted, but is still on its page and in the cache.
 DELETE FROM entry WHERE divisor = 0;
 SELECT offloads('SELECT e.id ' || :'joined' || ' WHERE 100 / divisor >= 0 AND digits::int > 0');
+
+-- PostgreSQL computes a subquery's outputs for rows that find no partner too.
+SELECT plans_gpujoin('SELECT x FROM (SELECT id, 1 / (id - 500) x FROM entry OFFSET 0) s JOIN bucket USING (id)');
+
+-- Only its reader ends this recursion before it overflows.
+\set doubling 'WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n * 2 FROM r)'
+SELECT agreed_outcome(:'doubling' || $$,
+    j AS MATERIALIZED (SELECT n FROM r JOIN bucket ON id = n) SELECT * FROM (SELECT * FROM j LIMIT 3) s $$);
+SELECT agreed_outcome(:'doubling' || $$
+    SELECT * FROM (SELECT n, row_number() OVER () place FROM r JOIN bucket ON id = n) s WHERE place <= 2 $$);

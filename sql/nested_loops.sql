@@ -32,3 +32,8 @@ SELECT needs_no_host($$
 SELECT needs_no_host($$
     SELECT r.id, a.id, b.id FROM reading r LEFT JOIN band a ON r.level BETWEEN a.low AND a.high
     LEFT JOIN band b ON b.low > a.high AND b.low < a.high + 15 $$);
+
+-- PostgreSQL would have to check every pair.
+CREATE TABLE price AS SELECT i::money AS amount FROM generate_series(1, 2000) i;
+ANALYZE price;
+SELECT stays_stock($$ SELECT amount FROM price a JOIN price b USING (amount) $$);

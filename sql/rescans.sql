@@ -49,3 +49,14 @@ EXECUTE miles(2);
 ALTER TABLE driver ALTER id TYPE int8;
 EXECUTE miles(2);
 SELECT offloads('EXECUTE miles(2)');
+
+-- A subquery's result from below an outer join is read in two places, and changes between scans.
+CREATE TABLE digit AS SELECT i AS id FROM generate_series(1, 9) i;
+VACUUM ANALYZE digit;
+SELECT offloads(format($$
+    SELECT g, (SELECT %s FROM digit f LEFT JOIN
+               (SELECT d.id, d.id + %s IN (SELECT id * 2 FROM digit WHERE id < g) x FROM %s) s ON s.id = f.id
+               WHERE x IS NOT FALSE)
+    FROM generate_series(2, 4) g $$, total, addend, source))
+FROM unnest(ARRAY['array_agg(x ORDER BY f.id)', 'count(*) FILTER (WHERE x)']) total,
+     (VALUES ('0', 'digit d'), ('e.id - d.id', 'digit d JOIN digit e USING (id)')) below (addend, source);

@@ -5,6 +5,7 @@
 #include "access/tableam.h"
 #include "catalog/pg_type.h"
 #include "compile/null_safe.h"
+#include "compile/raising.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -177,6 +178,13 @@ translate(Node *node, void *context)
 	return (Node *) var;
 }
 
+/* A GpuJoin computes a scan's outputs only for the rows that need them, and wherever they do. */
+static bool
+outputs_can_wait(const PlanState *state)
+{
+	return !expression_may_raise((Node *) state->plan->targetlist, NIL);
+}
+
 /* Whether the node reads ordinary columns of a heap table, and computes what `first` does. */
 static bool
 is_scan_like(PlanState *state, PlanState *first)
@@ -185,7 +193,7 @@ is_scan_like(PlanState *state, PlanState *first)
 	List *work;
 
 	if (!IsA(state, SeqScanState) || !IsA(first, SeqScanState) || state->plan->initPlan != NIL ||
-		scan_table(state)->rd_tableam != GetHeapamTableAmRoutine())
+		scan_table(state)->rd_tableam != GetHeapamTableAmRoutine() || !outputs_can_wait(state))
 		return false;
 	translation = (Translation){scan_table(state), scan_table(first),
 								(int) ((Scan *) first->plan)->scanrelid, false};
@@ -229,7 +237,7 @@ only_passes_rows(const PlanState *state)
 static bool
 leads_to_table(PlanState *state)
 {
-	while (only_passes_rows(state))
+	while (only_passes_rows(state) && outputs_can_wait(state))
 		state = outerPlanState(state);
 	return IsA(state, SeqScanState);
 }

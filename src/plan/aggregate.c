@@ -89,6 +89,8 @@ aggregate_add_path(PlannerInfo *root, Recipe *join, RelOptInfo *groups,
 		return "its groups cannot be hashed";
 	if (is_volatile(root, (Node *) list_make2(outputs, join->rel->reltarget->exprs)))
 		return "it calls a volatile function";
+	if (recipe_returns_subquery(join))
+		return "it reads a subquery's result from below an outer join";
 	if ((obstacle = try_compiling(root, outputs, extra, &stages)) != NULL)
 		return obstacle;
 

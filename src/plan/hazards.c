@@ -192,3 +192,15 @@ input_is_hazardous(PlannerInfo *root, const RelOptInfo *rel)
 	return entry->rtekind == RTE_CTE ||
 		   (entry->rtekind == RTE_SUBQUERY && !blocks(entry->subquery));
 }
+
+bool
+input_may_be_endless(PlannerInfo *root, const RelOptInfo *rel)
+{
+	if (rel->rtekind != RTE_CTE || planner_rt_fetch(rel->relid, root)->self_reference ||
+		blocks(root->parse))
+		return false;
+	for (; root != NULL; root = root->parent_root)
+		if (root->parse->hasRecursive)
+			return true;
+	return false;
+}

@@ -15,5 +15,7 @@ extern bool is_volatile(PlannerInfo *root, Node *expression);
 extern bool conditions_are_hazardous(List *restrictions);
 /* The same for a plan node, which could also be endless. */
 extern bool input_is_hazardous(PlannerInfo *root, const RelOptInfo *rel);
+/* A recursive query may rely on its reader to stop, in ways that no plan shows (SELECT INTO). */
+extern bool input_may_be_endless(PlannerInfo *root, const RelOptInfo *rel);
 
 #endif

@@ -22,6 +22,8 @@
 #define STAGES_A_PAIR 4
 /* A turned join marks its inner rows, and then reads them. */
 #define STAGES_A_RELEASE 2
+/* Even when forced, the backend is asked about no more pairs than this in place of a merge join. */
+#define MOST_MERGEABLE_PAIRS 1e6
 /* A row's slot, its key, and the build's own bookkeeping. */
 #define TABLE_BYTES_A_ROW 40
 
@@ -71,7 +73,7 @@ input_recipe(PlannerInfo *root, RelOptInfo *rel)
 		Recipe *join = join_best(root, rel);
 		Path *stock = rel->cheapest_total_path;
 
-		if (join != NULL && join->depths < MAX_DEPTHS &&
+		if (join != NULL && join->depths < MAX_DEPTHS && !recipe_returns_subquery(join) &&
 			(gpujoin_settings.mode == MODE_FORCE ||
 			 recipe_cost(join) < stock->total_cost + cost_to_transfer(stock->rows) + SPLIT_COST))
 			notes->input = join;
@@ -226,6 +228,10 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 	if (recipe->hash_clauses == NIL &&
 		(candidate->type == JOIN_RIGHT || candidate->type == JOIN_FULL))
 		return "a full join needs a hashable condition";
+	if (keys == NIL && candidate->outer->rows * candidate->inner->rows > MOST_MERGEABLE_PAIRS &&
+		candidate->extra.mergeclause_list != NIL &&
+		!runs_on_device(linitial_node(RestrictInfo, candidate->extra.mergeclause_list)->clause))
+		return "only a merge join can use its equality";
 	if (!forced && !(keys != NIL ? enable_hashjoin : enable_nestloop))
 		return "its join method is disabled";
 

@@ -77,7 +77,7 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	Recipe *recipe = palloc(sizeof(Recipe));
 	Path *cheapest = rel->cheapest_total_path;
 	bool forced = gpujoin_settings.mode == MODE_FORCE;
-	bool stops = examine_query(root)->may_stop_early;
+	bool stops = examine_query(root)->may_stop_early || input_may_be_endless(root, rel);
 	bool is_table = is_plain_table(root, rel);
 	List *tables = is_table ? list_make1(rel) : member_tables(root, rel);
 	Cost cost = 0;

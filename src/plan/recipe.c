@@ -3,6 +3,7 @@
 #include "plan/recipe.h"
 
 #include "compile/chain.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 
 static Path *
@@ -23,6 +24,12 @@ join_path(PlannerInfo *root, Recipe *recipe, Path *outer, Path *inner)
 	initial_cost_nestloop(root, &workspace, recipe->type, outer, inner, extra);
 	return (Path *) create_nestloop_path(root, recipe->rel, recipe->type, &workspace, extra, outer,
 										 inner, extra->restrictlist, NIL, NULL);
+}
+
+bool
+recipe_returns_subquery(const Recipe *recipe)
+{
+	return contain_subplans((Node *) recipe->target->exprs);
 }
 
 Path *

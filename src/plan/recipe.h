@@ -36,6 +36,8 @@ recipe_cost(const Recipe *recipe)
 	return recipe->build_cost + recipe->run_cost;
 }
 
+/* What reads such a join must stay outside its task: copies of a hashed SubPlan go stale. */
+extern bool recipe_returns_subquery(const Recipe *recipe);
 /* Returns the top of the chain. */
 extern Path *recipe_chain(PlannerInfo *root, Recipe *recipe);
 /* Appends the chain's Links. */
