@@ -34,6 +34,6 @@ SELECT needs_no_host($$
     LEFT JOIN band b ON b.low > a.high AND b.low < a.high + 15 $$);
 
 -- PostgreSQL would have to check every pair.
-CREATE TABLE price AS SELECT i::money AS amount FROM generate_series(1, 2000) i;
+CREATE TABLE price AS SELECT i::money AS amount FROM generate_series(1, 4000) i;
 ANALYZE price;
 SELECT stays_stock($$ SELECT amount FROM price a JOIN price b USING (amount) $$);

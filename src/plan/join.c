@@ -23,7 +23,7 @@
 /* A turned join marks its inner rows, and then reads them. */
 #define STAGES_A_RELEASE 2
 /* Even when forced, the backend is asked about no more pairs than this in place of a merge join. */
-#define MOST_MERGEABLE_PAIRS 1e6
+#define MOST_MERGEABLE_PAIRS 1e7
 /* A row's slot, its key, and the build's own bookkeeping. */
 #define TABLE_BYTES_A_ROW 40
 
