@@ -4,25 +4,10 @@
 
 #include "catalog/pg_type.h"
 #include "compile/decimal.h"
+#include "compile/guard.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgrprotos.h"
-
-static Expr *
-only_if(Expr *condition, Expr *value)
-{
-	CaseExpr *choice = makeNode(CaseExpr);
-	CaseWhen *when = makeNode(CaseWhen);
-
-	when->expr = condition;
-	when->result = value;
-	choice->casetype = exprType((Node *) value);
-	choice->casecollid = exprCollation((Node *) value);
-	choice->args = list_make1(when);
-	choice->defresult =
-		(Expr *) makeNullConst(choice->casetype, exprTypmod((Node *) value), choice->casecollid);
-	return (Expr *) choice;
-}
 
 /* The aggregate's input, NULL for the rows that its FILTER rejects. count(*) has none. */
 static Expr *

@@ -4,6 +4,7 @@
 
 #include "access/tableam.h"
 #include "catalog/pg_type.h"
+#include "compile/guard.h"
 #include "compile/null_safe.h"
 #include "compile/raising.h"
 #include "nodes/makefuncs.h"
@@ -76,8 +77,7 @@ static Expr *
 level_output(Level *level, AttrNumber position)
 {
 	Expr *output = get_tle_by_resno(level->plan->targetlist, position)->expr;
-	CaseExpr *guard;
-	CaseWhen *when;
+	Expr *exists;
 
 	if (level->outer == NULL && level->node->scans == NIL)
 		return (Expr *) add_column(level->chain, level->node, position, (Node *) output);
@@ -85,16 +85,8 @@ level_output(Level *level, AttrNumber position)
 		return (Expr *) flatten((Node *) output, level);
 
 	/* A constant or a COALESCE from below an outer join is NULL where the row is missing. */
-	when = makeNode(CaseWhen);
-	when->expr = row_exists(level->chain, level->node);
-	when->result = (Expr *) flatten((Node *) output, level);
-	guard = makeNode(CaseExpr);
-	guard->casetype = exprType((Node *) output);
-	guard->casecollid = exprCollation((Node *) output);
-	guard->args = list_make1(when);
-	guard->defresult =
-		(Expr *) makeNullConst(guard->casetype, exprTypmod((Node *) output), guard->casecollid);
-	return (Expr *) guard;
+	exists = row_exists(level->chain, level->node);
+	return only_if(exists, (Expr *) flatten((Node *) output, level));
 }
 
 static Node *
@@ -105,10 +97,11 @@ flatten(Node *node, void *context)
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, flatten, level);
-	if (var->varno == OUTER_VAR || var->varno == INNER_VAR)
-		return (Node *) level_output(var->varno == OUTER_VAR ? level->outer : level->inner,
-									 var->varattno);
-	return (Node *) add_column(level->chain, level->node, var->varattno, node);
+	if (var->varno != OUTER_VAR && var->varno != INNER_VAR)
+		return (Node *) add_column(level->chain, level->node, var->varattno, node);
+	if ((level = var->varno == OUTER_VAR ? level->outer : level->inner) == NULL)
+		elog(ERROR, "unexpected reference to an input in a GpuJoin");
+	return (Node *) level_output(level, var->varattno);
 }
 
 static List *

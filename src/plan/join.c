@@ -163,8 +163,7 @@ cost_join(PlannerInfo *root, Recipe *recipe, List *keys, List *computed_keys, Li
 		recipe->run_cost += cost_on_device(STAGES_A_RELEASE * inner_rows);
 }
 
-/* A turned join returns nothing until the end, and tries pairs that an earlier match would spare.
- */
+/* A turned join returns nothing until the end, and tries pairs that a first match would spare. */
 static bool
 may_turn(PlannerInfo *root, const Recipe *recipe, List *conditions)
 {
@@ -173,8 +172,7 @@ may_turn(PlannerInfo *root, const Recipe *recipe, List *conditions)
 	if ((recipe->type != JOIN_SEMI && recipe->type != JOIN_ANTI) || recipe->hash_clauses == NIL ||
 		examine_query(root)->may_stop_early)
 		return false;
-	/* Its rows have no partner, but a higher join may read the key from one, or a recheck its ctid.
-	 */
+	/* Its rows have no partner, yet a higher join may read one's key, or a recheck its ctid. */
 	if (recipe->type == JOIN_SEMI &&
 		bms_overlap(pull_varnos(root, (Node *) recipe->target->exprs), recipe->inner->rel->relids))
 		return false;

@@ -66,10 +66,10 @@ class ServiceLoss(Scenario):
         self.assert_fell_back(client.receive(), query)
         self.assert_recovers()
 
-    def test_in_mid_stream(self):
+    def assert_raises_in_mid_stream(self, query):
         self.execute(
             "BEGIN; SET LOCAL gpujoin.result_buffer = '8kB'",
-            f"DECLARE c NO SCROLL CURSOR FOR {ROWS}",
+            f"DECLARE c NO SCROLL CURSOR FOR {query}",
             "FETCH 1 c",
         )
         self.kill_service()
@@ -78,17 +78,11 @@ class ServiceLoss(Scenario):
         self.execute("ROLLBACK")
         self.assert_recovers()
 
+    def test_in_mid_stream(self):
+        self.assert_raises_in_mid_stream(ROWS)
+
     def test_in_mid_stream_of_groups(self):
-        self.execute(
-            "BEGIN; SET LOCAL gpujoin.result_buffer = '8kB'",
-            f"DECLARE c NO SCROLL CURSOR FOR SELECT id, sum(price) FROM {JOIN} GROUP BY id",
-            "FETCH 1 c",
-        )
-        self.kill_service()
-        with self.assert_raises("58000"):
-            self.execute("FETCH ALL c")
-        self.execute("ROLLBACK")
-        self.assert_recovers()
+        self.assert_raises_in_mid_stream(f"SELECT id, sum(price) FROM {JOIN} GROUP BY id")
 
     def test_the_supervisor_is_terminated(self):
         os.kill(self.supervisor, signal.SIGTERM)

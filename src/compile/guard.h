@@ -1,0 +1,12 @@
+/*
+ * Makes an expression that is evaluated only under a condition.
+ */
+#ifndef GPUJOIN_GUARD_H
+#define GPUJOIN_GUARD_H
+
+#include "nodes/primnodes.h"
+
+/* CASE WHEN condition THEN value END */
+extern Expr *only_if(Expr *condition, Expr *value);
+
+#endif
