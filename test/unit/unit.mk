@@ -1,7 +1,8 @@
 # make unit           tests the kernels and the service on the CPU device, under ASan and UBSan
 # make unit-lanes     runs the same tests on the GPU's kernel code, with its lanes emulated
 # make unit-cuda      runs the same tests on the GPU
-# make bench-kernels  times the pipeline kernel; DEVICE=cuda uses the GPU, and ROWS sets the size
+# make bench-kernels  times the kernels; DEVICE=cuda uses the GPU, ROWS limits the size, CASES
+#                     chooses by parts of names, and RADIX_ROWS sets the plans' radix_rows
 # make unit-programs  only builds the two programs that can use a GPU; they need no other file
 
 UNIT_DIR := .build/unit
@@ -12,7 +13,7 @@ OPTIMIZED_DIR := $(UNIT_DIR)/optimized
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 UNIT_SOURCES := $(filter-out test/unit/device_lanes.c,$(wildcard test/unit/*.c))
-UNIT_TEST_SOURCES := $(filter-out test/unit/kernel_bench.c,$(UNIT_SOURCES))
+UNIT_TEST_SOURCES := $(filter-out test/unit/kernel_bench.c test/unit/bench_%.c,$(UNIT_SOURCES))
 KERNEL_BENCH_SOURCES := $(filter-out test/unit/main.c test/unit/test_%.c,$(UNIT_SOURCES))
 
 $(eval $(call compile_engine,$(SANITIZED_DIR),-O1 $(SANITIZERS)))
@@ -47,6 +48,6 @@ unit-cuda: $(UNIT_TESTS)
 unit-programs: $(UNIT_TESTS) $(KERNEL_BENCH)
 
 bench-kernels: $(KERNEL_BENCH)
-	$< $(DEVICE) $(ROWS)
+	$< $(DEVICE) $(ROWS:%=--rows=%) $(RADIX_ROWS:%=--radix-rows=%) $(CASES)
 
 -include $(shell find $(UNIT_DIR) -name '*.d' 2>/dev/null)
