@@ -1,6 +1,7 @@
 # make demo            installs missing packages, builds, and times one query with and without gpujoin
 # make bench           the same set-up, then gpujoin beside stock PostgreSQL and DuckDB
-#                      SCALE=10 WORKLOADS=star,tpch; BENCH_OPTIONS takes the rest (run.py --help)
+#                      SCALE=10 WORKLOADS=star,tpch,pairs; BENCH_OPTIONS takes the rest
+#                      (run.py --help)
 # make bench-prepare   fetches DuckDB, tpchgen-cli and the TPC-H queries for a host with no network
 #                      BENCH_PYTHON=3.12 names that host's Python version
 

@@ -12,6 +12,7 @@ from host import CORES, in_parallel, memory_bytes, scratch_parent
 MIB = 2**20
 MAX_WAL_BYTES = 4096 * MIB
 PAGES_PER_PREWARM = 16_384
+PSQL = ["psql", "--no-psqlrc", "--quiet", "--command"]
 WORKERS = max(1, CORES - 1)  # The leader takes the last core.
 
 
@@ -81,9 +82,18 @@ class Database:
     def execute_all(self, statements):
         in_parallel(self.execute, statements)
 
-    def copy(self, sql, stream):
-        command = ["psql", "--no-psqlrc", "--quiet", "--command", sql]
-        subprocess.run(command, stdin=stream, env=self.environment(), check=True)
+    def copy(self, sql, producer):
+        """Runs a COPY FROM STDIN on what a command prints."""
+        environment = self.environment()
+        with subprocess.Popen(producer, stdout=subprocess.PIPE, env=environment) as process:
+            subprocess.run([*PSQL, sql], stdin=process.stdout, env=environment, check=True)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, producer)
+
+    def copy_selected(self, table, select):
+        """Like INSERT, but logs a record a page: with one a row, backends queue for the log."""
+        producer = [*PSQL, f"COPY ({select}) TO STDOUT (FORMAT binary)"]
+        self.copy(f"COPY {table} FROM STDIN (FORMAT binary)", producer)
 
     def settle(self):
         """Leaves freshly loaded tables analyzed, all-visible and in shared buffers."""

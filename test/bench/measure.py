@@ -17,6 +17,10 @@ def ratio(baseline_ms, gpujoin_ms):
     return baseline_ms / gpujoin_ms if baseline_ms and gpujoin_ms else None
 
 
+def ignore(*_):
+    pass
+
+
 class Bench:
     """One loaded workload. Baselines are measured once and shared by all parts."""
 
@@ -30,9 +34,9 @@ class Bench:
         self.expected = {"duckdb": {}, "stock": {}}
 
     @contextmanager
-    def session(self, mode, **settings):
+    def session(self, mode=None, **settings):
         with self.database.connect() as session:
-            for name, value in {"mode": mode, **settings}.items():
+            for name, value in {"mode": mode or self.options.mode, **settings}.items():
                 session.execute(f"SET gpujoin.{name} = '{value}'")
             session.execute(f"SET statement_timeout = '{self.options.timeout}s'")
             yield session
@@ -98,27 +102,45 @@ class Bench:
             timed_variants.append(sql)
             return ms
 
-        if warm_up:
-            run(query.sql)
-        row["gpujoin"] = self.median_ms(label, run, query.variants(repeats))
-        # Other constants can give another plan, so each variant is checked.
-        for sql in reversed(dict.fromkeys(timed_variants)):
+        def analyze(sql):
             before_run(session)
             plan = self.report.plans[label] = plans.explain(session, sql, analyze=True)
             plans.require_offloaded(plan)
-        row.update(plans.breakdown(plan))
+            return plan
 
-    def measure(self, part, queries, repeats, warm_up=True, before_run=lambda _: None, **settings):
-        """Returns a row for each query, and their geometric means if there are several."""
+        if warm_up:
+            analyze(query.sql)  # A fallback can take minutes, so it is not repeated.
+        row["gpujoin"] = self.median_ms(label, run, query.variants(repeats))
+        # Other constants can give another plan, so each variant is checked.
+        for sql in reversed(dict.fromkeys(timed_variants)):
+            plan = analyze(sql)
+            if query.built_alias:
+                plans.require_built(plan, query.built_alias)
+        row.update(plans.breakdown(plan))
+        return plan
+
+    def measure(
+        self, part, queries, repeats, warm_up=True, before_run=ignore, inspect=ignore, **settings
+    ):
+        """Returns a row for each query, and their geometric means if there are several.
+
+        inspect(row, plan) may add columns from the analyzed plan, and raises to fail the row.
+        """
         rows = []
+        passed_ms = {}
         for query in queries:
             baseline = self.baseline(query)
             row = {"query": query.name, "gpujoin": None, **baseline}
             row |= {"x stock": None, "x duckdb": None}
+            row |= {f"/ {other.relative_to}": None for other in queries if other.relative_to}
             label = f"{self.workload.name} {part} {query.name}"
-            with self.report.attempt(label), self.session("auto", **settings) as session:
-                self.time_gpujoin(label, query, session, row, repeats, warm_up, before_run)
+            with self.report.attempt(label), self.session(**settings) as session:
+                plan = self.time_gpujoin(label, query, session, row, repeats, warm_up, before_run)
+                inspect(row, plan)
                 # A wrong or fallen-back run earns no ratio.
                 row |= {f"x {name}": ratio(ms, row["gpujoin"]) for name, ms in baseline.items()}
+                passed_ms[query.name] = row["gpujoin"]
+                if query.relative_to in passed_ms:
+                    row[f"/ {query.relative_to}"] = row["gpujoin"] / passed_ms[query.relative_to]
             rows.append(row)
         return rows + [geometric_means(rows)] if len(rows) > 1 else rows

@@ -11,14 +11,16 @@ from host import CORES
 
 CLIENTS = 32
 CHANGED_PAGE_STEP = 100
+BUILD_SIDE_OVER_WORK_MEM = 10
+MIN_WORK_MEM_KB = 1024
 
 
-def measure_warm(bench, part, queries):
-    return bench.measure(part, queries, bench.options.repeats)
+def measure_warm(bench, part, queries, **arguments):
+    return bench.measure(part, queries, bench.options.repeats, **arguments)
 
 
 def fill_cache(bench):
-    with bench.session("auto") as session:
+    with bench.session() as session:
         for query in bench.workload.queries:
             with bench.report.attempt(f"{bench.workload.name} filling the cache {query.name}"):
                 plans.require_offloaded(plans.explain(session, query.sql, analyze=True))
@@ -37,7 +39,7 @@ def uncached(bench):
 
 def host_memory(bench):
     query = bench.workload.queries[-1]
-    with bench.session("auto", use_cache="off") as session, bench.session("off") as monitor:
+    with bench.session(use_cache="off") as session, bench.session("off") as monitor:
         # The CPU device's cache is host memory too.
         evict_all(bench, monitor)
         idle, peak = memory.sample(session, monitor, query.sql)
@@ -59,7 +61,7 @@ def warm(bench):
 
 
 def resident_size(bench):
-    with bench.session("auto") as session:
+    with bench.session() as session:
         # Columns that other parts loaded must not count.
         evict_all(bench, session)
         fill_cache(bench)
@@ -138,6 +140,22 @@ def changed(bench):
     return rows
 
 
+def batches(bench):
+    if not bench.workload.batched:
+        return [{"skipped": "no chosen query loads the bigint tables"}]
+    build_kb = bench.workload.batched_build_bytes // 1024
+    limit_kb = max(MIN_WORK_MEM_KB, build_kb // BUILD_SIDE_OVER_WORK_MEM)
+
+    def inspect(row, plan):
+        row.update(plans.batching(plan))
+        if row["peak kB"] > limit_kb:
+            raise RuntimeError(f"a peak of {row['peak kB']} kB is above work_mem, {limit_kb} kB")
+
+    queries = [bench.workload.batched]
+    (row,) = measure_warm(bench, "batches", queries, inspect=inspect, work_mem=f"{limit_kb}kB")
+    return [row | {"work_mem kB": limit_kb}]
+
+
 def cpu(bench):
     return measure_warm(bench, "cpu", bench.workload.queries)
 
@@ -157,7 +175,9 @@ ON_STAR = {
     "returning": returning,
     "clients": clients,
 }
+ON_PAIRS = {"batches": batches}
 CHANGING_STAR = {"changed": changed}
 ON_CPU_DEVICE = {"cpu": cpu}
 TPCH_NAMES = [*ON_ANY_WORKLOAD, *ON_CPU_DEVICE]
+PAIRS_NAMES = ["uncached", "first", "warm", *ON_PAIRS, *ON_CPU_DEVICE]
 STAR_NAMES = [*ON_ANY_WORKLOAD, *ON_STAR, *CHANGING_STAR, *ON_CPU_DEVICE]

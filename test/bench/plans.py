@@ -1,6 +1,7 @@
 """Reads from EXPLAIN (FORMAT JSON) whether a query was offloaded, and where its time went."""
 
 import json
+import re
 
 STOCK_JOINS = {"Hash Join", "Merge Join", "Nested Loop"}
 SUMMED_PROPERTIES = {
@@ -11,9 +12,20 @@ SUMMED_PROPERTIES = {
     "kernel": "Kernel Time",
     "return": "Return Time",
 }
+DEPTH_PROPERTIES = {"method": "Method", "table": "Table"}
+BATCH_PROPERTIES = {
+    "peak kB": "Peak Device Memory",
+    "batches": "Batches",
+    "spill memory": "Spill Memory",
+    "spill disk": "Spill Disk",
+}
 
 
 class NotOffloaded(Exception):
+    pass
+
+
+class WrongPlan(Exception):
     pass
 
 
@@ -31,6 +43,10 @@ def gpujoin_nodes(plan):
     return [node for node in walk(plan["Plan"]) if node.get("Custom Plan Provider") == "GpuJoin"]
 
 
+def depths(plan):
+    return [depth for node in gpujoin_nodes(plan) for depth in node["Depths"]]
+
+
 def require_gpujoin(plan):
     if not gpujoin_nodes(plan):
         raise NotOffloaded("no GpuJoin in the plan")
@@ -46,10 +62,26 @@ def require_offloaded(plan):
             raise NotOffloaded(f"a stock {node['Node Type']} ran")
 
 
+def require_built(plan, alias):
+    """Raises unless the plan's only join builds its table from the relation with this alias."""
+    (depth,) = depths(plan)
+    condition = depth.get("Hash Cond", "no hash condition")
+    # The inner side's key is on the right.
+    if not re.search(rf"= {alias}\.\w+\)$", condition):
+        raise WrongPlan(f"{alias} is not the side that is built: {condition}")
+
+
+def batching(plan):
+    (node,) = gpujoin_nodes(plan)
+    return {column: node.get(name) for column, name in BATCH_PROPERTIES.items()}
+
+
 def breakdown(plan):
     nodes = gpujoin_nodes(plan)
     columns = {"plan": plan["Planning Time"]}
     for column, name in SUMMED_PROPERTIES.items():
         values = [node[name] for node in nodes if name in node]
         columns[column] = sum(values) if values else None
+    for column, name in DEPTH_PROPERTIES.items():
+        columns[column] = ",".join(depth.get(name, "-") for depth in depths(plan))
     return columns | {"device": nodes[0].get("Device")}

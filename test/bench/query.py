@@ -18,6 +18,10 @@ class Query:
     has_ties: bool = False
     # Set where the other engines are too slow to time: DuckDB gets the answer from this instead.
     equivalent_sql: str | None = None
+    # The alias of the table that gpujoin must build from, where the query is meant to time that.
+    built_alias: str | None = None
+    # An earlier query, as a multiple of whose time this one's is also reported.
+    relative_to: str | None = None
 
     @property
     def ordered(self):

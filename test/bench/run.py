@@ -13,6 +13,7 @@ from duck import Duck
 from harness import installation
 from host import CORES
 from measure import Bench
+from pairs_workload import Pairs
 from report import Report
 from star_workload import Star
 from tools import Tools
@@ -21,7 +22,11 @@ from tpch_workload import Tpch
 
 def choose_workloads(options, tools):
     query_numbers = map(int, options.tpch_queries)
-    known = [Star(options.scale), Tpch(options.scale, tools, query_numbers, options.primary_keys)]
+    known = [
+        Star(options.scale),
+        Tpch(options.scale, tools, query_numbers, options.primary_keys),
+        Pairs(options.scale, options.pairs_queries),
+    ]
     return [workload for workload in known if workload.name in options.workloads]
 
 
@@ -91,7 +96,7 @@ def run_all(server, workloads, tools, report, options):
     for workload in workloads:
         with report.attempt(f"loading {workload.name}"):
             benches.append(load(workload, server, tools, report, options))
-            run_parts(benches[-1], parts.ON_ANY_WORKLOAD | parts.ON_STAR)
+            run_parts(benches[-1], parts.ON_ANY_WORKLOAD | parts.ON_STAR | parts.ON_PAIRS)
     if options.command and benches:
         with report.attempt("the extra command"):
             environment = benches[0].database.environment()

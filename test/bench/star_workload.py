@@ -3,18 +3,16 @@
 import math
 import re
 from functools import partial
-from pathlib import Path
 
+from generation import MIX_FUNCTION, match_postgres_arithmetic, row_ranges, script
 from query import Query
 
-FOLDER = Path(__file__).parent / "star"
 SSB_NAMES = [
     f"{flight}.{number}"
     for flight, count in {1: 3, 2: 3, 3: 4, 4: 3}.items()
     for number in range(1, count + 1)
 ]
 FACT_ROWS_PER_SCALE = 6_000_000
-ROWS_PER_INSERT = 250_000
 # Each pattern captures a prefix and a number, which rotates through (first, count).
 CONSTANTS = {
     r"(REGION-)(\d+)": (0, 5),
@@ -35,11 +33,6 @@ def vary(sql, number):
     return sql
 
 
-def script(name, **variables):
-    text = (FOLDER / name).read_text()
-    return re.sub(r":(\w+)", lambda match: str(variables.get(match[1], match[0])), text)
-
-
 def named_queries(name):
     pairs = re.findall(r"^-- (\S+)\n(.+)", script(name), re.MULTILINE)
     return [Query(query_name, sql, vary) for query_name, sql in pairs]
@@ -56,10 +49,10 @@ class Star:
         # The schema takes whole scales only; a fraction shortens the fact table.
         self.whole_scale = math.ceil(scale)
         self.points = min(100_000, math.ceil(10_000 * scale))
-        texts = re.findall(r"^SELECT .+", script("queries.sql"), re.MULTILINE)
+        texts = re.findall(r"^SELECT .+", script("star/queries.sql"), re.MULTILINE)
         self.queries = [Query(*pair, vary) for pair in zip(SSB_NAMES, texts, strict=True)]
-        self.shapes = named_queries("shapes.sql")
-        self.kinds = named_queries("kinds.sql")
+        self.shapes = named_queries("star/shapes.sql")
+        self.kinds = named_queries("star/kinds.sql")
         self.nested_loop = Query(
             "nested-loop",
             "SELECT count(*) FROM points a JOIN points b ON a.x + b.x < a.y - b.y",
@@ -76,22 +69,19 @@ class Star:
 
     def schema(self):
         promotions = 100_000 * self.whole_scale
-        inner_sides = script("kinds_schema.sql", promotions=promotions, points=self.points)
-        return script("schema.sql", sf=self.whole_scale) + inner_sides
+        inner_sides = script("star/kinds_schema.sql", promotions=promotions, points=self.points)
+        return script("star/schema.sql", sf=self.whole_scale) + inner_sides
 
     def fact_inserts(self):
-        for first in range(0, self.fact_rows, ROWS_PER_INSERT):
-            last = min(first + ROWS_PER_INSERT, self.fact_rows) - 1
-            yield script("fact.sql", sf=self.whole_scale, first=first, last=last)
+        for first, last in row_ranges(self.fact_rows):
+            yield script("star/fact.sql", sf=self.whole_scale, first=first, last=last)
 
     def load_postgres(self, database):
-        database.execute(script("mix.sql") + self.schema())
+        database.execute(MIX_FUNCTION + self.schema())
         database.execute_all(self.fact_inserts())
 
     def load_duckdb(self, duckdb, _scratch):
-        formula = script("mix.sql").partition("RETURN ")[2]
-        duckdb.execute("SET GLOBAL integer_division = true")
-        duckdb.execute(f"CREATE MACRO mix(i, salt) AS {formula}")
+        match_postgres_arithmetic(duckdb)
         duckdb.execute(self.schema())
         # generate_series runs on one thread, so the ranges go side by side here too.
         duckdb.execute_all(self.fact_inserts())

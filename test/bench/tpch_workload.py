@@ -68,10 +68,7 @@ class Tpch:
     def copy_part(self, database, table, part, parts):
         selection = ["--tables", table, "--parts", str(parts), "--part", str(part)]
         command = self.generate("csv", "--stdout", "--num-threads", "1", *selection)
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as generator:
-            database.copy(f"COPY {table} FROM STDIN (FORMAT csv, HEADER)", generator.stdout)
-        if generator.returncode:
-            raise subprocess.CalledProcessError(generator.returncode, command)
+        database.copy(f"COPY {table} FROM STDIN (FORMAT csv, HEADER)", command)
 
     def load_postgres(self, database):
         database.execute(SCHEMA)
