@@ -5,6 +5,7 @@
 #define GPUJOIN_DEPTH_H
 
 #include "loop.h"
+#include "offer.h"
 #include "table.h"
 #include "verdict.h"
 
@@ -12,16 +13,74 @@
 /* Bounds the time between two looks at the clock. */
 #define SPREAD_STEPS 128
 
-INLINE void
-mark_matched(const Warp *warp, const Stage *stage, const uint8_t *matches)
+/* Marks the flagged items' inner rows, and leaves flagged those that were not marked before. */
+OUTLINE void
+claim_rows(const Warp *warp, const Stage *stage, uint8_t *flags, bool share_key)
 {
+	const JoinTable *table = &stage->table;
 	const uint32_t *rows = warp->slots[stage->relation];
-	uint8_t *matched = stage->table.matched;
+	uint32_t *matched = table->matched;
+	int claims;
 
-	if (matched != NULL)
+	FOR_ITEMS(i, warp->count)
+		flags[i] = flags[i] && row_claim(matched, rows[i]);
+	if (!table->deletes || (claims = tile_count(flags, warp->count)) == 0)
+		return;
+	if (!share_key)
+	{
+		FOR_ITEMS_ROLLED(i, warp->count)
+			if (flags[i])
+				table_count_claims(table, rows[i], 1);
+	}
+	else if (LANE == 0)
+		table_count_claims(table, rows[0], (uint32_t) claims);
+}
+
+INLINE void
+mark_matched(const Warp *warp, const Stage *stage, const uint8_t *matches, bool share_key)
+{
+	FLAG_ARRAY uint8_t flags[ITEMS];
+
+	if (stage->table.matched == NULL)
+		return;
+	FOR_ITEMS(i, warp->count)
+		flags[i] = matches[i];
+	claim_rows(warp, stage, flags, share_key);
+}
+
+/* Finds each item's first row, or NO_ROW. Returns false for a Bloom stage, which only filters. */
+INLINE bool
+find_first_rows(Warp *warp, int index, uint32_t *first)
+{
+	const Stage *stage = &warp->pipeline->stages[index];
+	const JoinTable *table = &stage->table;
+	ITEM_ARRAY uint32_t codes[ITEMS];
+
+	if (table->found != NULL)
+	{
+		FOR_ITEMS_APART(i, warp->count)
+			first[i] =
+				warp->live[i] ? READ_ONLY(table->found + warp->slots[SOURCE_RELATION][i]) : NO_ROW;
+		return true;
+	}
+	stage_evaluate(warp, index);
+	if (table->kind == TABLE_DIRECT)
+		table_probe_direct(table, warp, first);
+	else if (table->kind == TABLE_LOOP)
 		FOR_ITEMS(i, warp->count)
-			if (matches[i] && READ_CACHED(uint8_t, matched + rows[i]) == 0)
-				WRITE_SHARED(uint8_t, matched + rows[i], 1);
+			first[i] = table->rows > 0 ? 0 : NO_ROW;
+	else
+	{
+		table_code_tile(table, warp, codes);
+		if (stage->kind == STAGE_BLOOM)
+		{
+			FOR_ITEMS_APART(i, warp->count)
+				warp->live[i] = codes[i] != NO_KEY;
+			return false;
+		}
+		table_probe_hashed(table, warp, codes, first);
+	}
+	return true;
 }
 
 CALLED_ONCE void
@@ -34,8 +93,8 @@ stage_lookup(Warp *warp, int index)
 	ITEM_ARRAY uint32_t first[ITEMS];
 	FLAG_ARRAY uint8_t found[ITEMS];
 
-	stage_evaluate(warp, index);
-	table_probe(table, warp, first);
+	if (!find_first_rows(warp, index, first))
+		return;
 	FOR_ITEMS_APART(i, warp->count)
 	{
 		found[i] = warp->live[i] & (first[i] != NO_ROW);
@@ -44,13 +103,12 @@ stage_lookup(Warp *warp, int index)
 	}
 	if (stage->decides)
 	{
-		mark_matched(warp, stage, found);
+		mark_matched(warp, stage, found, false);
 		return;
 	}
-	/* With no condition, whoever marked a key's first row marks all its others. */
+	/* With no condition, whoever claims a key's first row marks all its others. */
 	if (join_returns_only_inner(stage->join) && stage[1].result_count == 0)
-		FOR_ITEMS(i, warp->count)
-			warp->live[i] = found[i] && READ_FRESH(uint8_t, table->matched + first[i]) == 0;
+		claim_rows(warp, stage, warp->live, false);
 	FOR_ITEMS(i, warp->count)
 	{
 		bool listed = found[i] && table->list != NULL;
@@ -80,12 +138,13 @@ decide_candidates(Warp *warp, const Stage *stage, uint8_t *flags)
 
 /* Every item holds the same row. Returns its next candidate, which is its end if it is finished. */
 INLINE uint32_t
-try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *matched)
+try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *matched)
 {
 	const Stage *stage = &warp->pipeline->stages[index];
 	const uint32_t *list = stage->table.list;
 	uint32_t *rows = warp->slots[stage->relation];
-	uint32_t stop = cursor + LESSER(end - cursor, SPREAD_STEPS * TILE);
+	uint32_t stop =
+		cursor + LESSER(end - cursor, list != NULL ? OFFER_MORSEL_ROWS : SPREAD_STEPS * TILE);
 	FLAG_ARRAY uint8_t flags[ITEMS];
 	LoopMatches matches;
 	bool loops;
@@ -98,6 +157,7 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 	{
 		bool decided = loops && loop_next_tile(warp, &stage->loop, &cursor, stop, &matches, flags);
 		int count = (int) LESSER(stop - cursor, TILE);
+		bool is_first;
 
 		if (decided && !tile_any(flags, count))
 		{
@@ -119,7 +179,9 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 		cursor += count;
 		if (!tile_any(flags, count))
 			continue;
-		*matched = true;
+		is_first =
+			*matched % 2 == 0 && warp_any(LANE == 0 && offer_note_match(warp->pipeline, *matched));
+		*matched |= 1;
 		if (join_tests_existence(stage->join))
 		{
 			Selection selection;
@@ -127,10 +189,10 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, bool *match
 			/* The partner goes along, for a recheck after a concurrent update. */
 			tile_select(&selection, flags, count);
 			FOR_SELECTED(i, rank, &selection)
-				flags[i] = rank == 0 && stage->join == JOIN_KIND_SEMI;
+				flags[i] = rank == 0 && is_first && stage->join == JOIN_KIND_SEMI;
 			cursor = end;
 		}
-		mark_matched(warp, stage, flags);
+		mark_matched(warp, stage, flags, true);
 		if (join_returns_only_inner(stage->join))
 			continue;
 		warp->rows_out[index] += tile_count(flags, count);
@@ -148,7 +210,8 @@ match_one_row(Warp *warp, int index, uint8_t *has_many)
 {
 	uint32_t end;
 	uint32_t cursor;
-	bool matched;
+	uint32_t matched;
+	bool offered;
 
 	FOR_ITEMS(i, warp->count)
 		warp->live[i] &= !has_many[i];
@@ -164,9 +227,12 @@ match_one_row(Warp *warp, int index, uint8_t *has_many)
 	warp->count = 1;
 	warp->slots[SLOT_CURSOR][0] = cursor;
 	warp->slots[SLOT_MATCHED][0] = matched;
+	offered = end - cursor > OFFER_MORSEL_ROWS &&
+			  warp->pipeline->stages[index].table.list != NULL &&
+			  warp->pipeline->new_offers.offers != NULL && offer_make(warp, index);
 	FOR_ITEMS(i, 1)
 	{
-		has_many[i] = ITEM_INDEX(i) == 0 && (cursor < end || !matched);
+		has_many[i] = ITEM_INDEX(i) == 0 && !offered && (cursor < end || matched == 0);
 		warp->live[i] = false;
 	}
 	queue_push(warp, index, has_many);
@@ -215,7 +281,12 @@ stage_match(Warp *warp, int index)
 	else
 		FOR_ITEMS_APART(i, warp->count)
 			matches[i] = warp->live[i];
-	mark_matched(warp, stage, matches);
+	mark_matched(warp, stage, matches, false);
+	if (warp->pipeline->phase == PHASE_CANDIDATES)
+		FOR_ITEMS(i, warp->count)
+			if (matches[i] && !offer_note_match(warp->pipeline, warp->slots[SLOT_MATCHED][i]) &&
+				first_suffices)
+				warp->live[i] = matches[i] = false;
 
 	FOR_ITEMS_APART(i, warp->count)
 	{

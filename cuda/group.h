@@ -13,7 +13,8 @@
 
 #include "expression.h"
 #include "store.h"
-#include "table.h"
+
+#define SLOT_TAG(hash) ((hash) & ~(uint64_t) UINT32_MAX)
 
 #define GROUP_LOCKED UINT64_MAX
 #define RECORD_DISGUISE 0xa5c3e187b4d2f096

@@ -1,6 +1,7 @@
 /*
  * The kernels as CUDA code.
  */
+#include "items.h"
 #include "kernels.h"
 #include "pipeline.h"
 
@@ -11,6 +12,9 @@
 #define PIPELINE_BLOCKS 6
 #endif
 #define ITEM_THREADS 256
+#ifndef RESIDENT_BLOCKS
+#define RESIDENT_BLOCKS 2
+#endif
 
 static __global__ void
 __launch_bounds__(PIPELINE_THREADS, PIPELINE_BLOCKS) pipeline_kernel(const Pipeline *pipeline)
@@ -32,6 +36,24 @@ item_kernel(const __grid_constant__ ItemLaunch launch)
 		item_run(&launch, item);
 }
 
+/* A template, so that each kernel has only the registers that it needs. */
+template <ItemKernel kernel>
+static __global__ void
+__launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS)
+	block_kernel(const __grid_constant__ ItemLaunch launch)
+{
+	__shared__ SharedMemory shared;
+
+	block_run(kernel, &launch, &shared, (uint32_t) launch.first + blockIdx.x);
+}
+
+/* In the order of ItemKernel. */
+static void (*const block_kernels[])(ItemLaunch) = {
+	block_kernel<KERNEL_TABLE_RANK>,	  block_kernel<KERNEL_TABLE_RESERVE>,
+	block_kernel<KERNEL_RADIX_HISTOGRAM>, block_kernel<KERNEL_RADIX_PREFIX>,
+	block_kernel<KERNEL_RADIX_SCATTER>,	  block_kernel<KERNEL_RADIX_INSERT>,
+	block_kernel<KERNEL_RADIX_PROBE>};
+
 void
 cuda_launch_pipeline(void *stream, const Pipeline *pipeline, uint32_t warps)
 {
@@ -43,9 +65,15 @@ cuda_launch_pipeline(void *stream, const Pipeline *pipeline, uint32_t warps)
 void
 cuda_launch_items(void *stream, const ItemLaunch *launch)
 {
-	uint32_t blocks = (uint32_t) ((launch->end - launch->first + ITEM_THREADS - 1) / ITEM_THREADS);
+	uint32_t items = (uint32_t) (launch->end - launch->first);
 
-	item_kernel<<<blocks, ITEM_THREADS, 0, (cudaStream_t) stream>>>(*launch);
+	if (launch->kernel >= FIRST_BLOCK_KERNEL)
+		block_kernels[launch->kernel -
+					  FIRST_BLOCK_KERNEL]<<<items, BLOCK_THREADS, 0, (cudaStream_t) stream>>>(
+			*launch);
+	else
+		item_kernel<<<(items + ITEM_THREADS - 1) / ITEM_THREADS, ITEM_THREADS, 0,
+					  (cudaStream_t) stream>>>(*launch);
 }
 
 int

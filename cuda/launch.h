@@ -17,8 +17,8 @@ enum
 {
 	SLOT_CURSOR = MAX_DEPTHS + 1, /* the next candidate */
 	SLOT_END,					  /* one past the last candidate */
-	SLOT_MATCHED,				  /* whether any candidate has matched */
-	SLOT_TICKET,				  /* the question asked about the row, or NO_ROW */
+	SLOT_MATCHED, /* 1 if any candidate has matched, plus twice its offer's number */
+	SLOT_TICKET,  /* the question asked about the row, or NO_ROW */
 	SLOT_COUNT
 };
 
@@ -55,10 +55,14 @@ typedef struct Store
 
 typedef enum TableKind
 {
-	TABLE_LOOP,	  /* no keys: every row is a candidate */
-	TABLE_DIRECT, /* one integer key in a dense range */
-	TABLE_HASH	  /* linear probing */
+	TABLE_LOOP,	   /* no keys: every row is a candidate */
+	TABLE_DIRECT,  /* one integer key in a dense range */
+	TABLE_LINEAR,  /* linear probing */
+	TABLE_BUCKETS, /* the same from the start of a bucket, which has a Bloom word */
+	TABLE_RADIX	   /* a small table for each partition of the rows */
 } TableKind;
+
+#define BUCKET_SLOTS 4
 
 /*
  * Finds, for a key, the first row that was inserted with it. If keys repeat, that row has the
@@ -67,16 +71,25 @@ typedef enum TableKind
 typedef struct JoinTable
 {
 	const KdsColumn *columns;
-	uint64_t *slots;   /* hash: the hash's high half, and the row plus one; 0 is empty */
+	uint64_t *slots;   /* hashed: see slots.h */
+	uint32_t *bloom;   /* hashed: a word for each BUCKET_SLOTS slots, or NULL */
 	uint32_t *index;   /* direct: the row plus one */
 	uint32_t *bitmap;  /* direct: the keys that are present */
 	uint32_t *repeats; /* for each first row, how many more share its key */
 	uint32_t *offsets;
 	uint32_t *list;
-	uint8_t *matched; /* right and full joins */
-	int64_t low;	  /* direct: the least key */
-	uint64_t size;	  /* slots, a power of two, or keys in the range */
+	uint32_t *matched;	   /* a bit for each row, if the join marks them */
+	uint32_t *claims;	   /* for each first row, how many with its key are marked */
+	const uint32_t *found; /* for each row of a partitioned source, its first row here */
+	int64_t low;		   /* direct or exact: the least key */
+	uint64_t range;		   /* and the size of their range */
+	uint32_t partitions;
+	uint32_t slot_mask; /* the slots of a partition, less one */
+	uint32_t home_mask; /* the same without the place in a bucket */
 	uint32_t rows;
+	uint32_t most_repeats;
+	bool exact;	  /* equal codes mean equal keys */
+	bool deletes; /* a key goes once all its rows are marked */
 	uint8_t kind;
 	uint8_t key_count;
 	uint8_t key_kinds[MAX_JOIN_KEYS];
@@ -85,14 +98,19 @@ typedef struct JoinTable
 typedef struct BuildStatus
 {
 	uint32_t has_repeats;
+	uint32_t has_excess; /* a partition has more rows than one block inserts */
+	uint32_t overflowed; /* or more keys than slots */
 	uint32_t listed;
+	uint64_t most_repeats;
 } BuildStatus;
 
 typedef struct TableBuild
 {
 	JoinTable table;
-	uint32_t *first_rows; /* for each row, the first with its key, or NO_ROW */
-	uint32_t *ranks;	  /* and its place among those rows */
+	uint32_t *first_rows;			/* for each row, the first with its key, or NO_ROW */
+	uint32_t *ranks;				/* and its place among those rows */
+	const uint32_t *partition_ends; /* radix: the rows are in order of partition */
+	const uint32_t *codes;			/* of the rows, if they were kept */
 	BuildStatus *status;
 } TableBuild;
 
@@ -165,6 +183,7 @@ typedef enum StageKind
 {
 	STAGE_RANGE,	  /* a column lies between two words */
 	STAGE_KEY_FILTER, /* a column is among the keys of a later depth */
+	STAGE_BLOOM,	  /* keys may be among those of a later depth */
 	STAGE_FILTER,	  /* any condition */
 	STAGE_LOOKUP,	  /* keys to candidates */
 	STAGE_MATCH,	  /* candidates to verdicts */
@@ -254,10 +273,46 @@ typedef struct SourceRange
 	uint32_t first_morsel;
 } SourceRange;
 
+INLINE const SourceRange *
+range_of_morsel(const SourceRange *ranges, uint32_t count, uint32_t morsel)
+{
+	for (; count > 1; count -= count / 2)
+		ranges += ranges[count / 2].first_morsel <= morsel ? count / 2 : 0;
+	return ranges;
+}
+
+/* A row with so many candidates that all warps share them. They are a range, cut into morsels. */
+typedef struct Offer
+{
+	uint32_t stage;
+	uint32_t matched;
+	uint32_t slots[SLOT_COUNT];
+} Offer;
+
+typedef struct OfferList
+{
+	SourceRange *ranges;
+	Offer *offers;
+} OfferList;
+
+#define MOST_OFFERS 16384
+#define OFFER_MORSEL_TILES 16
+/* One word counts offers above this bit and their morsels below it. */
+#define OFFER_COUNT_SHIFT 40
+
+typedef enum Phase
+{
+	PHASE_SOURCE,
+	PHASE_CANDIDATES, /* the morsels are parts of offers */
+	PHASE_UNMATCHED	  /* the offers that none of those matched go on */
+} Phase;
+
 typedef struct PipelineStatus
 {
 	uint64_t claimed_morsels;
 	uint64_t suspended_warps;
+	uint64_t offers_tried;
+	uint64_t offers_made;
 	uint64_t rows_out[MAX_STAGES];
 } PipelineStatus;
 
@@ -266,6 +321,7 @@ typedef struct WarpContext
 {
 	uint32_t chunk;		   /* of every row in the queues */
 	uint32_t morsel_chunk; /* of the rows claimed and not yet read */
+	uint32_t morsel_range;
 	uint32_t next_row;
 	uint32_t end_row;
 	uint32_t exhausted;		/* no morsel is left to claim */
@@ -292,27 +348,86 @@ typedef struct Pipeline
 	uint32_t context_words;
 	uint32_t slice_microseconds;
 	bool resumes;
+	uint8_t phase;
+	Offer *offers;			 /* that the ranges belong to, after the first phase */
+	OfferList new_offers;	 /* NULL if no key has enough rows */
 	uint8_t leading_filters; /* the first stages, while they are ranges or key filters */
 	/* If not the source, the ranges name this relation's rows, and the unmatched ones enter. */
 	uint8_t entry_relation;
 	uint8_t entry_stage;
-	const uint8_t *entry_matched;
+	const uint32_t *entry_matched;
 	const KdsColumn *relations[MAX_DEPTHS + 1]; /* the source has columns for each chunk */
 	Store store;
 	GroupTable groups;
 } Pipeline;
 
+/* Rows whose keys are some of their columns. A block takes a morsel of them. */
+typedef struct KeyedRows
+{
+	const KdsColumn *columns; /* for each chunk */
+	const SourceRange *ranges;
+	const uint32_t *codes; /* if they were kept */
+	uint32_t range_count;
+	uint32_t column_count;
+	uint16_t keys[MAX_JOIN_KEYS];
+} KeyedRows;
+
+#define MOST_PASS_BITS 9
+
+/* Orders rows by a group: their partition without its last bits. */
+typedef struct RadixPass
+{
+	JoinTable table;
+	KeyedRows from;
+	const KdsColumn *to;
+	uint32_t *to_codes; /* or NULL */
+	uint32_t *cursors;	/* for each group: its rows, then its start, then its end */
+	uint8_t shift;
+	uint8_t earlier_shift; /* the rows are in order of these groups already */
+} RadixPass;
+
+typedef enum ProbeWay
+{
+	PROBE_ONE_TABLE, /* in shared memory; a partition's other rows go to other blocks */
+	PROBE_SEVERAL_TABLES,
+	PROBE_GLOBAL_TABLE,
+	PROBE_WAYS
+} ProbeWay;
+
+typedef struct RadixProbe
+{
+	JoinTable table;
+	KeyedRows from;
+	uint32_t *found;
+	uint64_t *rows_by_way;
+} RadixProbe;
+
+#define BLOCK_ROWS 4096
+#define MOST_PARTITION_SLOTS 4096
+
 /* Kernels that do the same to each of a range of items. */
 typedef enum ItemKernel
 {
 	KERNEL_TABLE_INSERT, /* TableBuild, for each row */
-	KERNEL_TABLE_RESERVE,
 	KERNEL_TABLE_LIST,
+	KERNEL_TABLE_BLOOM, /* TableBuild, for each slot */
+	KERNEL_TABLE_RESTORE,
 	KERNEL_IDS_CLAIM, /* TableBuild, whose ranks become the ids */
 	KERNEL_IDS_SHARE,
 	KERNEL_GROUP_REHASH, /* GroupFinish, for each group */
-	KERNEL_GROUP_FINISH	 /* GroupFinish, for each set of totals */
+	KERNEL_GROUP_FINISH, /* GroupFinish, for each set of totals */
+
+	/* From here on a block of threads takes each item. */
+	KERNEL_TABLE_RANK, /* TableBuild, for each BLOCK_ROWS rows */
+	KERNEL_TABLE_RESERVE,
+	KERNEL_RADIX_HISTOGRAM, /* RadixPass, for each morsel */
+	KERNEL_RADIX_PREFIX,	/* once */
+	KERNEL_RADIX_SCATTER,
+	KERNEL_RADIX_INSERT, /* TableBuild, for each partition */
+	KERNEL_RADIX_PROBE	 /* RadixProbe, for each morsel */
 } ItemKernel;
+
+#define FIRST_BLOCK_KERNEL KERNEL_TABLE_RANK
 
 typedef struct ItemLaunch
 {
@@ -323,6 +438,8 @@ typedef struct ItemLaunch
 	{
 		TableBuild build;
 		GroupFinish finish;
+		RadixPass pass;
+		RadixProbe probe;
 	};
 } ItemLaunch;
 

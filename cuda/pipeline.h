@@ -43,14 +43,14 @@ INLINE void
 warp_take_morsel(Warp *warp, uint64_t morsel)
 {
 	const Pipeline *pipeline = warp->pipeline;
-	const SourceRange *range = pipeline->ranges;
+	const SourceRange *range;
 	WarpContext *context = &warp->context;
 
 	context->exhausted = morsel >= pipeline->morsel_count;
 	if (context->exhausted)
 		return;
-	for (uint32_t span = pipeline->range_count; span > 1; span -= span / 2)
-		range += range[span / 2].first_morsel <= morsel ? span / 2 : 0;
+	range = range_of_morsel(pipeline->ranges, pipeline->range_count, (uint32_t) morsel);
+	context->morsel_range = (uint32_t) (range - pipeline->ranges);
 	context->morsel_chunk = range->chunk;
 	context->next_row =
 		range->first_row + ((uint32_t) morsel - range->first_morsel) * pipeline->morsel_rows;
@@ -69,7 +69,8 @@ warp_read_unmatched(Warp *warp)
 	{
 		uint32_t row = warp->slots[SOURCE_RELATION][i];
 
-		warp->live[i] = warp->live[i] && pipeline->entry_matched[row] == wants_matched;
+		warp->live[i] =
+			warp->live[i] && row_is_marked(pipeline->entry_matched, row) == wants_matched;
 		warp->slots[pipeline->entry_relation][i] = row;
 		for (int relation = 0; relation < pipeline->entry_relation; relation++)
 			warp->slots[relation][i] = NO_ROW;
@@ -118,6 +119,12 @@ warp_read_source(Warp *warp)
 	int filters = warp->pipeline->leading_filters;
 
 	warp->has_tickets = false;
+	if (warp->pipeline->phase != PHASE_SOURCE)
+	{
+		int stage;
+
+		return offer_take(warp, &stage) ? stage : NO_TILE;
+	}
 	if (filters == 0)
 		return warp_hold_rows(warp, warp_take_rows(warp, TILE), 0);
 	for (int span = 0; span < SPANS_A_READ && warp->ready_queues == 0 &&
@@ -193,6 +200,7 @@ stage_run(Warp *warp, int index)
 		case STAGE_FILTER:
 			stage_filter(warp, index);
 			break;
+		case STAGE_BLOOM:
 		case STAGE_LOOKUP:
 			stage_lookup(warp, index);
 			break;
@@ -292,34 +300,6 @@ pipeline_run(Warp *warp, const Pipeline *pipeline, uint32_t index)
 	FOR_LANES(stage, pipeline->stage_count)
 		if (warp->rows_out[stage] > 0)
 			atomic_add64(&pipeline->status->rows_out[stage], warp->rows_out[stage]);
-}
-
-INLINE void
-item_run(const ItemLaunch *launch, uint64_t item)
-{
-	switch (launch->kernel)
-	{
-		case KERNEL_TABLE_INSERT:
-			table_insert(&launch->build, (uint32_t) item);
-			break;
-		case KERNEL_TABLE_RESERVE:
-			table_reserve(&launch->build, (uint32_t) item);
-			break;
-		case KERNEL_TABLE_LIST:
-			table_list(&launch->build, (uint32_t) item);
-			break;
-		case KERNEL_IDS_CLAIM:
-			ids_claim(&launch->build, (uint32_t) item);
-			break;
-		case KERNEL_IDS_SHARE:
-			ids_share(&launch->build, (uint32_t) item);
-			break;
-		case KERNEL_GROUP_REHASH:
-			group_rehash(&launch->finish.table, (uint32_t) item);
-			break;
-		case KERNEL_GROUP_FINISH:
-			group_finish(&launch->finish, item);
-	}
 }
 
 #endif

@@ -63,11 +63,10 @@ store_bound_key(const Store *store, const Vector *key, const Selection *selectio
 		}
 	low = warp_max(low);
 	high = warp_max(high);
-	if (LANE == 0)
-	{
+	if (LANE == 0 && low > READ_CACHED(uint64_t, &store->status->key_low))
 		atomic_max64(&store->status->key_low, low);
+	if (LANE == 0 && high > READ_CACHED(uint64_t, &store->status->key_high))
 		atomic_max64(&store->status->key_high, high);
-	}
 }
 
 /* Gives each flagged item its row in the store, or NO_ROW if there was no room. */

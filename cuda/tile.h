@@ -141,6 +141,8 @@ leading_zeros(uint64_t bits)
 /* A read that sees other warps' writes, and one that may see an older value but is cheaper. */
 #define READ_FRESH(type, address) (*(volatile const type *) (address))
 #define READ_CACHED(type, address) __ldca((const type *) (address))
+/* Like the second, for an address that may be in shared memory. */
+#define READ_PLAIN(address) (*(address))
 #define WRITE_SHARED(type, address, value) (*(volatile type *) (address) = (value))
 /* Whoever reads this value can also read the earlier writes. */
 #define PUBLISH(type, address, value) (__threadfence(), WRITE_SHARED(type, address, value))
@@ -269,6 +271,7 @@ warp_read_lane(uint64_t word, int lane)
 
 #define READ_FRESH(type, address) __atomic_load_n((const type *) (address), __ATOMIC_ACQUIRE)
 #define READ_CACHED(type, address) READ_FRESH(type, address)
+#define READ_PLAIN(address) __atomic_load_n(address, __ATOMIC_RELAXED)
 #define WRITE_SHARED(type, address, value) \
 	__atomic_store_n((type *) (address), value, __ATOMIC_RELAXED)
 #define PUBLISH(type, address, value) __atomic_store_n((type *) (address), value, __ATOMIC_RELEASE)

@@ -50,6 +50,9 @@ settings_define(void)
 	DefineCustomIntVariable("gpujoin.result_buffer", "Sets how much the device returns at a time.",
 							NULL, &settings->result_buffer, 4 * KILOBYTES_A_MEGABYTE, 8,
 							256 * KILOBYTES_A_MEGABYTE, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("gpujoin.radix_rows", "Sets the least inner side that is partitioned.",
+							"0 leaves it to the device.", &settings->radix_rows, 0, 0, INT_MAX,
+							PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.feed_workers", "Bounds the workers that read one table.",
 							"-1 means max_parallel_workers_per_gather.", &settings->feed_workers,
 							-1, -1, 1024, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);

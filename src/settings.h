@@ -19,6 +19,7 @@ typedef struct Settings
 	int cpu_threads;
 	int work_mem;	   /* kB */
 	int result_buffer; /* kB */
+	int radix_rows;
 	int feed_workers;
 	bool use_cache;
 	bool cache_on_standby;

@@ -17,8 +17,14 @@ static const char *const join_names[] = {[JOIN_KIND_INNER] = "Inner",
 										 [JOIN_KIND_ANTI] = "Anti",
 										 [JOIN_KIND_RIGHT_SEMI] = "Right Semi",
 										 [JOIN_KIND_RIGHT_ANTI] = "Right Anti"};
-static const char *const table_names[] = {
-	[TABLE_LOOP] = "List", [TABLE_DIRECT] = "Direct Index", [TABLE_HASH] = "Linear Probing"};
+static const char *const table_names[] = {[TABLE_LOOP] = "List",
+										  [TABLE_DIRECT] = "Direct Index",
+										  [TABLE_LINEAR] = "Linear Probing",
+										  [TABLE_BUCKETS] = "Buckets",
+										  [TABLE_RADIX] = "Radix Partitions"};
+static const char *const way_names[] = {[PROBE_ONE_TABLE] = "Probed In One Shared Table",
+										[PROBE_SEVERAL_TABLES] = "Probed In Several Shared Tables",
+										[PROBE_GLOBAL_TABLE] = "Probed In Global Table"};
 
 static char *
 deparse(Node *expression, Plan *plan, List *ancestors, ExplainState *explain)
@@ -69,6 +75,18 @@ show_depth_totals(const StepReport *totals, ExplainState *explain)
 		show_count("Inner Rows", totals->inner_rows, explain);
 	}
 	ExplainPropertyText("Table", table, explain);
+	if (totals->table == TABLE_RADIX)
+		show_count("Partitions", totals->partitions, explain);
+	for (int way = 0; way < PROBE_WAYS; way++)
+		if (totals->rows_by_way[way] > 0)
+			show_count(way_names[way], totals->rows_by_way[way], explain);
+	if (totals->has_bloom)
+		ExplainPropertyText("Bloom Filter", totals->filtered_early ? "Pushed Down" : "At Lookup",
+							explain);
+	if (totals->deletes)
+		ExplainPropertyBool("Deletes Keys", true, explain);
+	if (totals->offered)
+		ExplainPropertyBool("Shares Hot Keys", true, explain);
 }
 
 static void

@@ -29,6 +29,13 @@ add_step(GpuJoinState *state, const TaskStep *step, const StepReport *report)
 		depth->steps.rows_out += report->rows_out;
 		depth->steps.inner_rows = report->inner_rows;
 		depth->steps.table = report->table;
+		depth->steps.partitions = report->partitions;
+		depth->steps.has_bloom = report->has_bloom;
+		depth->steps.deletes |= report->deletes;
+		depth->steps.offered |= report->offered;
+		depth->steps.filtered_early = report->filtered_early;
+		for (int way = 0; way < PROBE_WAYS; way++)
+			depth->steps.rows_by_way[way] += report->rows_by_way[way];
 		depth->steps.bitmap_only = report->bitmap_only;
 		depth->reported = true;
 	}

@@ -71,6 +71,7 @@ typedef struct TaskSpec
 {
 	uint64_t work_mem;
 	uint64_t result_buffer;
+	uint64_t radix_rows; /* 0 leaves it to the device */
 	uint64_t sizes[TASK_ARRAYS];
 } TaskSpec;
 
@@ -90,7 +91,12 @@ typedef struct StepReport
 	uint64_t rows_in;
 	uint64_t rows_out;
 	uint64_t inner_rows;
+	uint64_t rows_by_way[PROBE_WAYS];
+	uint32_t partitions;
 	uint8_t table; /* a TableKind */
+	bool has_bloom;
+	bool deletes;
+	bool offered;
 	bool filtered_early;
 	bool bitmap_only;
 } StepReport;

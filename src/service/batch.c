@@ -2,6 +2,8 @@
 
 #include "protocol/channel.h"
 #include "service/group_memo.h"
+#include "service/offers.h"
+#include "service/radix_probe.h"
 #include "service/stages.h"
 #include "service/support.h"
 
@@ -111,44 +113,54 @@ reserve_sink(PipelineRun *run, uint64_t rows)
 	return row_store_reserve(store, budget_share(&run->task->budget, rows * row_size) / row_size);
 }
 
-/* Cuts the ranges into morsels and gives the warps their contexts. */
+static uint64_t
+most_warps(const PipelineRun *run)
+{
+	uint64_t affordable = run->task->budget.limit / 4 / (run->context_words * sizeof(uint32_t));
+
+	return LESSER(device.max_warps, GREATER(affordable, 1));
+}
+
+/* Gives the warps new contexts for the batch's morsels. */
+static bool
+open_phase(PipelineRun *run)
+{
+	Batch *batch = &run->batch;
+
+	memory_release(&run->memory, batch->contexts);
+	batch->warp_count = LESSER(most_warps(run), batch->morsel_count);
+	batch->contexts = memory_allocate(
+		&run->memory, (uint64_t) batch->warp_count * run->context_words * sizeof(uint32_t),
+		PASSING);
+	batch->resumes = false;
+	run->status.claimed_morsels = 0;
+	return batch->contexts != NULL && offers_open(run);
+}
+
+/* Cuts the ranges into morsels, and prepares the sink. */
 static bool
 open_ranges(PipelineRun *run)
 {
 	Batch *batch = &run->batch;
-	uint64_t context_size = run->context_words * sizeof(uint32_t);
-	uint64_t warps =
-		LESSER(device.max_warps, GREATER(run->task->budget.limit / 4 / context_size, 1));
 	uint32_t least = GREATER(device.least_morsel_rows / run->fan_out, 1);
-	uint64_t rows = 0;
+	uint64_t rows = input_rows(&batch->input);
 	uint64_t morsels;
 
-	for (uint32_t range = 0; range < batch->input.range_count; range++)
-		rows += batch->input.ranges[range].end_row - batch->input.ranges[range].first_row;
 	if (rows == 0)
 	{
 		batch_close(run);
 		return true;
 	}
 	/* Each range ends in a short morsel, and one morsel too many costs all warps a turn. */
-	morsels = GREATER(warps * MORSELS_A_WARP, 2 * (uint64_t) batch->input.range_count) -
+	morsels = GREATER(most_warps(run) * MORSELS_A_WARP, 2 * (uint64_t) batch->input.range_count) -
 			  batch->input.range_count + 1;
 	batch->morsel_rows = LESSER(GREATER((rows - 1) / morsels + 1, least), MOST_MORSEL_ROWS);
 	if (batch->morsel_rows >= device.tile_rows)
 		batch->morsel_rows = ROUND_UP(batch->morsel_rows, device.tile_rows);
-	for (uint32_t at = 0; at < batch->input.range_count; at++)
-	{
-		SourceRange *range = &batch->input.ranges[at];
-
-		range->first_morsel = batch->morsel_count;
-		batch->morsel_count += (range->end_row - range->first_row - 1) / batch->morsel_rows + 1;
-	}
-	batch->warp_count = LESSER(warps, batch->morsel_count);
-	batch->contexts = memory_allocate(&run->memory, batch->warp_count * context_size, PASSING);
+	batch->morsel_count = input_cut(&batch->input, batch->morsel_rows);
 	batch->open = true;
-	run->status.claimed_morsels = 0;
 	choose_copied_strings(run);
-	return batch->contexts != NULL && reserve_sink(run, rows) && group_memo_consider(run, rows);
+	return open_phase(run) && reserve_sink(run, rows) && group_memo_consider(run, rows);
 }
 
 bool
@@ -171,7 +183,7 @@ batch_open_input(PipelineRun *run, Input input)
 	batch->columns = host_allocate(input.column_count, sizeof(KdsColumn));
 	for (uint32_t column = 0; column < input.column_count; column++)
 		batch->columns[column] = input.columns[column]->data;
-	return allocate_memos(run) && open_ranges(run);
+	return allocate_memos(run) && radix_probe_consider(run) && open_ranges(run);
 }
 
 /* A batch of one chunk whose columns belong to something else. */
@@ -237,6 +249,9 @@ batch_close(PipelineRun *run)
 	}
 	input_clear(run->task->budget.stream, &batch->input);
 	memory_release(&run->memory, batch->contexts);
+	memory_release(&run->memory, batch->partitioned);
+	memory_release(&run->memory, batch->found);
+	offers_close(run);
 	free(batch->columns);
 	free(batch->memo_offsets);
 	*batch = (Batch){0};
@@ -255,10 +270,11 @@ describe_stage(const PipelineRun *run, uint32_t at, Pipeline *pipeline, Stage *s
 	{
 		const RowStore *inner = &stage_inner_side(run, at)->store;
 
-		stage->table.columns =
+		pipeline->relations[stage->relation] =
 			arguments_put(arguments, inner->columns, inner->column_count * sizeof(KdsColumn));
-		pipeline->relations[stage->relation] = stage->table.columns;
+		stage->table.found = at == run->batch.found_stage ? run->batch.found : NULL;
 	}
+	stage->table.columns = pipeline->relations[stage->relation];
 	stage->loop.steps =
 		arguments_put(arguments, state->loop_steps, stage->loop.step_count * sizeof(LoopStep));
 	if (stage->may_ask)
@@ -291,7 +307,10 @@ gather_arguments(PipelineRun *run)
 						 .warp_count = batch->warp_count,
 						 .context_words = run->context_words,
 						 .slice_microseconds = SLICE_MICROSECONDS,
-						 .resumes = batch->resumes};
+						 .resumes = batch->resumes,
+						 .phase = batch->phase,
+						 .offers = batch->offers.offers,
+						 .new_offers = batch->new_offers};
 
 	arguments_begin(arguments);
 	pipeline.status =
@@ -328,6 +347,11 @@ gather_arguments(PipelineRun *run)
 			: arguments_put(arguments, task->constants, task->spec->sizes[ARRAY_CONSTANTS]);
 	pipeline.ranges = arguments_put(arguments, batch->input.ranges,
 									batch->input.range_count * sizeof(SourceRange));
+	if (batch->phase != PHASE_SOURCE)
+	{
+		pipeline.ranges = batch->offers.ranges;
+		pipeline.range_count = batch->offer_count;
+	}
 	pipeline.memo_offsets = arguments_put(arguments, batch->memo_offsets,
 										  (batch->input.chunk_count + 1) * sizeof(uint32_t));
 	pipeline.relations[SOURCE_RELATION] =
@@ -369,7 +393,10 @@ batch_launch(PipelineRun *run)
 
 	task->report.launches++;
 	run->batch.resumes = true;
-	if (run->status.suspended_warps == 0)
-		batch_close(run);
+	if (run->status.suspended_warps > 0)
+		return true;
+	if (offers_next_phase(run))
+		return open_phase(run);
+	batch_close(run);
 	return true;
 }

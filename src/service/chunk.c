@@ -91,6 +91,29 @@ input_add_range(Input *input, uint32_t first_row, uint32_t end_row)
 	APPEND(input->ranges, input->range_count, range);
 }
 
+uint64_t
+input_rows(const Input *input)
+{
+	uint64_t rows = 0;
+
+	for (uint32_t at = 0; at < input->range_count; at++)
+		rows += input->ranges[at].end_row - input->ranges[at].first_row;
+	return rows;
+}
+
+uint32_t
+input_cut(Input *input, uint32_t morsel_rows)
+{
+	uint32_t morsels = 0;
+
+	for (SourceRange *range = input->ranges; range < input->ranges + input->range_count; range++)
+	{
+		range->first_morsel = morsels;
+		morsels += (range->end_row - range->first_row - 1) / morsel_rows + 1;
+	}
+	return morsels;
+}
+
 void
 input_clear(Stream *stream, Input *input)
 {

@@ -36,6 +36,9 @@ extern void column_release(Stream *stream, Column *column);
 /* Takes new references. The ranges that follow belong to this chunk. */
 extern void input_add_chunk(Input *input, Column *const *columns, uint32_t count);
 extern void input_add_range(Input *input, uint32_t first_row, uint32_t end_row);
+extern uint64_t input_rows(const Input *input);
+/* Numbers the ranges' morsels, and returns how many there are. */
+extern uint32_t input_cut(Input *input, uint32_t morsel_rows);
 extern void input_clear(Stream *stream, Input *input);
 
 #endif

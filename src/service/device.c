@@ -1,6 +1,7 @@
 #include "service/device.h"
 
 #define ITEMS_A_LAUNCH ((uint64_t) 1 << 24)
+#define BLOCKS_A_LAUNCH 32768
 
 Device device;
 
@@ -26,9 +27,11 @@ device_release(Stream *stream, void *address, size_t size)
 void
 device_run_items(Stream *stream, ItemLaunch launch, uint64_t items)
 {
+	uint64_t most = launch.kernel < FIRST_BLOCK_KERNEL ? ITEMS_A_LAUNCH : BLOCKS_A_LAUNCH;
+
 	for (launch.first = 0; launch.first < items; launch.first = launch.end)
 	{
-		launch.end = LESSER(launch.first + ITEMS_A_LAUNCH, items);
+		launch.end = LESSER(launch.first + most, items);
 		device.run_items(stream, &launch);
 	}
 }

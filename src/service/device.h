@@ -19,6 +19,7 @@ typedef struct Device
 	uint32_t span_rows; /* that the leading filters take at once */
 	uint32_t max_warps;
 	uint32_t least_morsel_rows; /* fewer are not worth a warp */
+	uint32_t radix_rows;		/* the table of a larger inner side would not stay in the cache */
 	uint32_t replicas;			/* of the first groups' totals */
 	uint32_t replicated_groups;
 

@@ -14,6 +14,8 @@
 #include "tile_size.h"
 
 #define ITEMS_A_PART 8192
+#define BLOCKS_A_PART 4
+#define RADIX_ROWS (1 << 20)
 #define BYTES_A_PART ((size_t) 1 << 20)
 #define HUGE_PAGE ((size_t) 2 << 20)
 #define KEPT_BYTES (32 << 20)
@@ -101,21 +103,27 @@ run_pipeline(Stream *stream, const Pipeline *pipeline, uint32_t warps)
 	thread_pool_run(stream, run_warp, pipeline, warps);
 }
 
+static uint64_t
+part_items(const ItemLaunch *launch)
+{
+	return launch->kernel < FIRST_BLOCK_KERNEL ? ITEMS_A_PART : BLOCKS_A_PART;
+}
+
 static void
 run_some_items(void *workspace, const void *argument, uint32_t part)
 {
 	const ItemLaunch *launch = argument;
-	uint64_t first = launch->first + (uint64_t) part * ITEMS_A_PART;
+	uint64_t first = launch->first + part * part_items(launch);
 
 	(void) workspace;
-	kernels->run_items(launch, first, LESSER(first + ITEMS_A_PART, launch->end));
+	kernels->run_items(launch, first, LESSER(first + part_items(launch), launch->end));
 }
 
 static void
 run_items(Stream *stream, const ItemLaunch *launch)
 {
 	thread_pool_run(stream, run_some_items, launch,
-					(launch->end - launch->first + ITEMS_A_PART - 1) / ITEMS_A_PART);
+					(launch->end - launch->first - 1) / part_items(launch) + 1);
 }
 
 static void
@@ -218,6 +226,7 @@ device_open_cpu(uint32_t threads)
 		.span_rows = CPU_TILE_ROWS,
 		.max_warps = threads,
 		.least_morsel_rows = 8 * CPU_TILE_ROWS,
+		.radix_rows = RADIX_ROWS,
 		.replicas = next_power_of_two(threads),
 		.replicated_groups = 8192,
 		.open_stream = open_stream,

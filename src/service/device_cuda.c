@@ -10,6 +10,7 @@
 #include "tile_size.h"
 
 #define CHECK(call) check(call, #call)
+#define TABLE_BYTES_A_KEY 16
 
 static void
 check(cudaError_t error, const char *call)
@@ -134,6 +135,7 @@ device_open_cuda(void)
 		.span_rows = GPU_SPAN_TILES * GPU_TILE_ROWS,
 		.max_warps = warps * card.multiProcessorCount,
 		.least_morsel_rows = GPU_TILE_ROWS,
+		.radix_rows = card.l2CacheSize / TABLE_BYTES_A_KEY,
 		.replicas = 256,
 		.replicated_groups = 256,
 		.open_stream = open_stream,

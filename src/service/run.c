@@ -58,7 +58,7 @@ finish(PipelineRun *run)
 		if (!row_store_reserve(&run->store, 1))
 			return false;
 		row_store_seal(&run->store);
-		if (!join_table_build(&run->table, &run->store, run->spec->key_count, arguments))
+		if (!join_table_build(run))
 			return false;
 	}
 	run->finished = true;

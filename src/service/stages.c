@@ -1,11 +1,10 @@
 #include "service/stages.h"
 
 #include "service/hoist.h"
+#include "service/join_table.h"
 #include "service/loop_program.h"
 #include "service/support.h"
 
-/* A key filter that passes more of its rows than this is not worth a stage of its own. */
-#define SELECTIVE 0.7
 #define REPEATED_KEY_FAN_OUT 32
 
 static uint64_t
@@ -67,20 +66,35 @@ stage_of_step(const StepSpec *step)
 				   .high = step->high};
 }
 
-/* The share of an inner side's source that reached its table, as a guess at the share of hits. */
-static double
-selectivity(const PipelineRun *inner)
+static bool
+filters_by_keys(const Stage *stage)
 {
-	return (double) inner->table.rows / (double) GREATER(inner->source_rows, 1);
+	return stage->kind == STAGE_KEY_FILTER || stage->kind == STAGE_BLOOM;
+}
+
+/* Whether a filter by a depth's keys should follow a stage that it could precede. */
+static bool
+filter_yields(const PipelineRun *run, uint32_t at, StageKind kind, const PipelineRun *inner)
+{
+	const Stage *other = &run->stages[at];
+
+	/* Only a match's own queue carries the candidates, so nothing may part it from its lookup. */
+	if (!filters_by_keys(other))
+		return other->kind == STAGE_MATCH || other->kind == STAGE_RANGE;
+	if (other->kind != kind)
+		return kind == STAGE_BLOOM;
+	return join_table_selectivity(stage_inner_side(run, at)) <= join_table_selectivity(inner);
 }
 
 /*
- * A key filter goes as early as it can: not before its column exists, nor before a stage that can
- * raise an error or mark inner rows, and after the filters that are cheaper or more selective.
+ * A filter by a depth's keys goes as early as it can: not before they exist, nor before a stage
+ * that can raise an error or mark inner rows, and after the filters that are cheaper or more
+ * selective.
  */
 static uint32_t
-key_filter_place(const PipelineRun *run, ColumnId key, const PipelineRun *inner)
+filter_place(const PipelineRun *run, StageKind kind, const StepSpec *lookup)
 {
+	uint64_t slots = step_slots(run, lookup);
 	uint32_t at = run->stage_count;
 
 	for (; at > 0; at--)
@@ -88,52 +102,82 @@ key_filter_place(const PipelineRun *run, ColumnId key, const PipelineRun *inner)
 		const Stage *earlier = &run->stages[at - 1];
 		bool is_depth = earlier->kind == STAGE_LOOKUP || earlier->kind == STAGE_MATCH;
 
-		if (earlier->may_ask ||
-			(is_depth && (earlier->relation == key.relation || join_marks_inner(earlier->join))))
+		if (earlier->may_ask || (is_depth && ((slots & SLOT_BIT(earlier->relation)) != 0 ||
+											  join_marks_inner(earlier->join))))
 			break;
 	}
-	/* Only a match's own queue carries the candidates, so nothing may part it from its lookup. */
-	while (at < run->stage_count &&
-		   (run->stages[at].kind == STAGE_MATCH || run->stages[at].kind == STAGE_RANGE ||
-			(run->stages[at].kind == STAGE_KEY_FILTER &&
-			 selectivity(stage_inner_side(run, at)) <= selectivity(inner))))
+	while (at < run->stage_count && filter_yields(run, at, kind, run->task->runs[lookup->inner]))
 		at++;
 	return at;
+}
+
+/* Where it would come just before the lookup, that reads the Bloom words itself. */
+static void
+push_bloom_filter(PipelineRun *run, uint32_t index, Stage *lookup)
+{
+	uint32_t at = filter_place(run, STAGE_BLOOM, &run->task->steps[index]);
+	Stage filter = *lookup;
+
+	if (at == run->stage_count)
+		return;
+	filter.kind = STAGE_BLOOM;
+	filter.table.matched = filter.table.claims = NULL;
+	lookup->table.bloom = NULL;
+	insert_stage(run, at, filter, index);
+}
+
+/* The inner side's table, with what this scan needs to mark its rows and delete its keys. */
+static bool
+take_table(PipelineRun *run, PipelineRun *inner, JoinKind join, JoinTable *table)
+{
+	join_table_restore(inner);
+	inner->table.deletes =
+		join_returns_only_inner(join) && inner->table.slots != NULL && !inner->spec->kept;
+	*table = inner->table;
+	if (join_marks_inner(join) &&
+		(table->matched = memory_allocate_zeros(&run->memory, ROUND_UP(table->rows + 1, 32) / 8,
+												CHARGED)) == NULL)
+		return false;
+	return !table->deletes || table->list == NULL ||
+		   (table->claims = memory_allocate_zeros(&run->memory, table->rows * sizeof(uint32_t),
+												  CHARGED)) != NULL;
 }
 
 static bool
 plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 {
 	const StepSpec *step = &run->task->steps[index];
-	const PipelineRun *inner = run->task->runs[step->inner];
+	PipelineRun *inner = run->task->runs[step->inner];
 	Stage lookup = stage_of_step(step);
 	Stage match = stage_of_step(step + 1);
 	JoinTable table = inner->table;
 	bool repeats = table.kind == TABLE_LOOP ? table.rows > 1 : table.list != NULL;
-	bool may_filter =
-		table.kind == TABLE_DIRECT && step->on_column && !join_keeps_unmatched_outer(step->join);
+	bool drops_misses = !join_keeps_unmatched_outer(step->join);
+	bool selective = drops_misses && join_table_selectivity(inner) < SELECTIVE;
+	bool has_bitmap = table.kind == TABLE_DIRECT && step->on_column;
 	bool bitmap_suffices;
 
 	if (!inner->finished)
 		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
-	if (join_marks_inner(step->join) &&
-		(table.matched = memory_allocate_zeros(&run->memory, table.rows, CHARGED)) == NULL)
+	if (!take_table(run, inner, step->join, &table))
 		return false;
 	lookup.table = match.table = table;
 	match.invariant_ops =
 		hoist_invariants(run->task->ops + step[1].ops.first, match.op_count, match.relation);
 	lookup.decides = match.result_count == 0 && (!repeats || join_tests_existence(step->join));
-	bitmap_suffices = may_filter && lookup.decides && table.matched == NULL &&
+	bitmap_suffices = has_bitmap && drops_misses && lookup.decides && table.matched == NULL &&
 					  (slots_read & SLOT_BIT(step->relation)) == 0;
 
-	if (bitmap_suffices || (may_filter && selectivity(inner) < SELECTIVE))
-		insert_stage(run, key_filter_place(run, step->column, inner),
+	if (bitmap_suffices || (has_bitmap && selective))
+		insert_stage(run, filter_place(run, STAGE_KEY_FILTER, step),
 					 (Stage){.kind = STAGE_KEY_FILTER,
 							 .column = step->column,
 							 .low = table.low,
-							 .high = table.low + (int64_t) (table.size - 1),
+							 .high = table.low + (int64_t) (table.range - 1),
 							 .table = {.bitmap = table.bitmap}},
 					 index);
+	else if (table.bloom != NULL && selective && !step->may_ask)
+		push_bloom_filter(run, index, &lookup);
 	if (!bitmap_suffices)
 		insert_stage(run, run->stage_count, lookup, index);
 	if (!lookup.decides)
@@ -194,8 +238,8 @@ stages_selectivity(const PipelineRun *run)
 	double share = 1;
 
 	for (uint32_t at = 0; at < run->stage_count; at++)
-		if (run->stages[at].kind == STAGE_KEY_FILTER)
-			share *= selectivity(stage_inner_side(run, at));
+		if (filters_by_keys(&run->stages[at]))
+			share *= join_table_selectivity(stage_inner_side(run, at));
 	return share;
 }
 
@@ -242,12 +286,19 @@ stages_report(const PipelineRun *run, StepReport *reports)
 		if (stage->kind != STAGE_MATCH && !report->filtered_early)
 			report->rows_in = at == 0 ? run->source_rows : run->status.rows_out[at - 1];
 		report->rows_out = run->status.rows_out[at];
-		if (stage->kind == STAGE_KEY_FILTER || stage->kind == STAGE_LOOKUP)
+		report->offered |= run->states[at].offered;
+		if (filters_by_keys(stage) || stage->kind == STAGE_LOOKUP)
 		{
-			report->inner_rows = stage_inner_side(run, at)->table.rows;
-			report->table = stage_inner_side(run, at)->table.kind;
+			const JoinTable *table = &stage_inner_side(run, at)->table;
+
+			report->inner_rows = table->rows;
+			report->table = table->kind;
+			report->partitions = table->partitions;
+			report->has_bloom = table->bloom != NULL;
+			report->deletes = table->deletes;
 			report->bitmap_only = stage->kind == STAGE_KEY_FILTER;
-			report->filtered_early |= stage->kind == STAGE_KEY_FILTER;
+			report->filtered_early |= filters_by_keys(stage);
+			memcpy(report->rows_by_way, run->states[at].rows_by_way, sizeof(report->rows_by_way));
 		}
 	}
 }

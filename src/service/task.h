@@ -7,34 +7,8 @@
 #ifndef GPUJOIN_TASK_H
 #define GPUJOIN_TASK_H
 
-#include "service/chunk.h"
+#include "service/batch_state.h"
 #include "service/groups.h"
-
-#define NO_STAGE_INDEX (-1)
-
-/* The host's side of a stage. */
-typedef struct StageState
-{
-	uint32_t step;
-	RowStore questions; /* if the stage may ask */
-	Column **answers;
-	LoopStep *loop_steps;
-} StageState;
-
-/* The rows that the warps are working on. They last until every warp has finished. */
-typedef struct Batch
-{
-	bool open;
-	bool resumes;
-	Input input;
-	KdsColumn *columns;
-	uint32_t *memo_offsets;
-	uint32_t *contexts;
-	uint32_t morsel_rows;
-	uint32_t morsel_count;
-	uint32_t warp_count;
-	int unmatched_of; /* the depth's last stage, if these are its unmatched rows */
-} Batch;
 
 typedef struct PipelineRun
 {

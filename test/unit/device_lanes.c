@@ -34,12 +34,14 @@ static uint32_t ballot(int flag, int line);
 #define __ldca(address) __atomic_load_n(address, __ATOMIC_RELAXED)
 #define __threadfence() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define __syncwarp() exchange(0, __LINE__)
+#define __syncthreads() exchange(0, -__LINE__)
 #define __ballot_sync(mask, flag) ballot(flag, __LINE__)
 #define __any_sync(mask, flag) (ballot(flag, __LINE__) != 0)
 #define __shfl_sync(mask, word, lane) exchange(word, __LINE__)[lane]
 /* NOLINTEND(bugprone-reserved-identifier) */
 #define atomicAdd(address, value) \
 	_Generic(*(address), double : add_double, uint32_t : add32, default : add64)(address, value)
+#define BLOCK_THREADS WARP_LANES
 #define atomicOr __sync_fetch_and_or
 #define atomicCAS __sync_val_compare_and_swap
 
@@ -73,6 +75,7 @@ atomicMax(unsigned long long *address, uint64_t value)
 		seen = atomicCAS(address, before = seen, value);
 }
 
+#include "items.h"
 #include "pipeline.h"
 #include "service/device.h"
 #include "service/support.h"
@@ -89,7 +92,9 @@ typedef struct Lanes
 	int turn;
 	int order; /* varies who goes first, so that a missing warp_sync() shows */
 	const Pipeline *pipeline;
-	uint32_t warp;
+	const ItemLaunch *launch; /* in its place, if the warp is a block */
+	uint32_t number;
+	SharedMemory shared;
 } Lanes;
 
 static _Thread_local Lanes lanes;
@@ -107,7 +112,7 @@ static void
 require_same_place(int line)
 {
 	if (lanes.turn > 0 && line != lanes.line)
-		service_fail("lanes diverged: at lines %d and %d of tile.h", lanes.line, line);
+		service_fail("lanes diverged: at lines %d and %d", lanes.line, line);
 	lanes.line = line;
 }
 
@@ -144,7 +149,10 @@ lane_main(void)
 			_longjmp(lanes.caller, 1);
 		/* A GPU thread's local memory starts as garbage. */
 		memset(&warp, 0xa5, sizeof(warp));
-		pipeline_run(&warp, lanes.pipeline, lanes.warp);
+		if (lanes.launch != NULL)
+			block_run(lanes.launch->kernel, lanes.launch, &lanes.shared, lanes.number);
+		else
+			pipeline_run(&warp, lanes.pipeline, lanes.number);
 		exchange(0, 0);
 	}
 }
@@ -177,16 +185,23 @@ create_lanes(void)
 }
 
 static void
-run_warp(void *workspace, const void *pipeline, uint32_t warp)
+run_lanes(const Pipeline *pipeline, const ItemLaunch *launch, uint32_t number)
 {
-	(void) workspace;
 	if (stacks == NULL)
 		create_lanes();
 	lanes.pipeline = pipeline;
-	lanes.warp = warp;
+	lanes.launch = launch;
+	lanes.number = number;
 	lanes.order = (lanes.order + 13) % WARP_LANES;
 	for (int turn = 0; turn < WARP_LANES; turn++)
 		park(turn, NULL);
+}
+
+static void
+run_warp(void *workspace, const void *pipeline, uint32_t warp)
+{
+	(void) workspace;
+	run_lanes(pipeline, NULL, warp);
 }
 
 static void
@@ -200,7 +215,13 @@ run_items(Stream *stream, const ItemLaunch *launch)
 {
 	(void) stream;
 	for (uint64_t item = launch->end; item-- > launch->first;)
-		item_run(launch, item);
+		if (launch->kernel < FIRST_BLOCK_KERNEL)
+			item_run(launch, item);
+		else
+		{
+			memset(&lanes.shared, 0xa5, sizeof(lanes.shared));
+			run_lanes(NULL, launch, item);
+		}
 }
 
 const char *

@@ -88,6 +88,7 @@ chain_column(const Chain *chain, int relation, int column)
 static void
 plan_build(Plan *plan, const Depth *depth)
 {
+	plan->radix_rows |= depth->partitioned;
 	if (depth->filtered)
 		plan_step(plan, (StepSpec){.kind = STAGE_RANGE,
 								   .column = column_of(depth->inner, 0, COLUMN_WEIGHT),
@@ -287,4 +288,20 @@ check_chain(const Chain *chain, const Plan *plan)
 
 	CHECK_SAME_ROWS(execution.rows, chain_reference(chain));
 	return execution;
+}
+
+StepReport
+check_one_depth(const Rows *source, Depth depth)
+{
+	Chain chain = {source, 1, {depth}};
+	Execution execution;
+	StepReport report;
+
+	describe_case("join %d, key %d, condition %d, %u by %u rows", depth.join, depth.key,
+				  depth.condition, source->count, depth.inner->count);
+	execution = check_chain(&chain, chain_plan(&chain));
+	report = execution.steps[chain.depths[0].lookup_step];
+	CHECK_EQUAL(report.rows_in, source->count);
+	CHECK_EQUAL(report.rows_out, execution.rows->count);
+	return report;
 }

@@ -21,6 +21,9 @@ enum
 	KEY_NONE
 };
 
+#define FOR_JOINS(join) \
+	for (JoinKind join = JOIN_KIND_INNER; (join) <= JOIN_KIND_RIGHT_ANTI; (join)++)
+
 typedef enum Keys
 {
 	KEYS_UNIQUE,
@@ -47,6 +50,7 @@ typedef struct Depth
 	bool host_computes_key; /* for KEY_DENSE */
 	bool hidden;			/* the result has none of its columns */
 	bool filtered;			/* only inner rows with a weight below 4 take part */
+	bool partitioned;		/* however small; this holds for the whole chain */
 	uint32_t lookup_step;	/* set by chain_plan */
 } Depth;
 
@@ -64,5 +68,6 @@ extern Plan *chain_plan(Chain *chain);
 extern Rows *chain_reference(const Chain *chain);
 /* Executes the chain's plan, which the caller may have adjusted, and checks the rows. */
 extern Execution check_chain(const Chain *chain, const Plan *plan);
+extern StepReport check_one_depth(const Rows *source, Depth depth);
 
 #endif

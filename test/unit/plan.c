@@ -15,7 +15,9 @@ plan_new(void)
 Message
 plan_serialize(const Plan *plan)
 {
-	TaskSpec spec = {.work_mem = plan->work_mem, .result_buffer = plan->result_buffer};
+	TaskSpec spec = {.work_mem = plan->work_mem,
+					 .result_buffer = plan->result_buffer,
+					 .radix_rows = plan->radix_rows};
 	Message whole = {0};
 
 	for (int array = 0; array < TASK_ARRAYS; array++)

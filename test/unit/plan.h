@@ -17,6 +17,7 @@ typedef struct Plan
 {
 	uint64_t work_mem;
 	uint64_t result_buffer;
+	uint64_t radix_rows;
 	uint32_t chunk_rows;   /* the most in one fed chunk */
 	uint32_t chunks_a_run; /* fed between two requests to run */
 

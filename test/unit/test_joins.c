@@ -3,25 +3,6 @@
  */
 #include "joins.h"
 
-#define FOR_JOINS(join) \
-	for (JoinKind join = JOIN_KIND_INNER; (join) <= JOIN_KIND_RIGHT_ANTI; (join)++)
-
-static StepReport
-check_one_depth(const Rows *source, Depth depth)
-{
-	Chain chain = {source, 1, {depth}};
-	Execution execution;
-	StepReport report;
-
-	describe_case("join %d, key %d, condition %d, %u by %u rows", depth.join, depth.key,
-				  depth.condition, source->count, depth.inner->count);
-	execution = check_chain(&chain, chain_plan(&chain));
-	report = execution.steps[chain.depths[0].lookup_step];
-	CHECK_EQUAL(report.rows_in, source->count);
-	CHECK_EQUAL(report.rows_out, execution.rows->count);
-	return report;
-}
-
 static void
 check_key(int key, TableKind table)
 {
@@ -32,13 +13,13 @@ check_key(int key, TableKind table)
 		const Rows *inner = generate_table(table == TABLE_LOOP ? 7 : 130, 200, keys);
 
 		FOR_JOINS(join)
-		for (Decider condition = NOBODY; condition <= BY_DEVICE; condition++)
-			CHECK_EQUAL(
-				check_one_depth(
-					source,
-					(Depth){.inner = inner, .join = join, .key = key, .condition = condition})
-					.table,
-				table);
+			for (Decider condition = NOBODY; condition <= BY_DEVICE; condition++)
+				CHECK_EQUAL(
+					check_one_depth(
+						source,
+						(Depth){.inner = inner, .join = join, .key = key, .condition = condition})
+						.table,
+					table);
 	}
 }
 
@@ -49,27 +30,27 @@ TEST(joins_on_dense_keys_use_a_direct_table)
 
 TEST(joins_on_sparse_keys_use_a_hash_table)
 {
-	check_key(KEY_SPARSE, TABLE_HASH);
+	check_key(KEY_SPARSE, TABLE_LINEAR);
 }
 
 TEST(joins_on_text)
 {
-	check_key(KEY_TEXT, TABLE_HASH);
+	check_key(KEY_TEXT, TABLE_BUCKETS);
 }
 
 TEST(joins_on_wide_decimals)
 {
-	check_key(KEY_DECIMAL, TABLE_HASH);
+	check_key(KEY_DECIMAL, TABLE_BUCKETS);
 }
 
 TEST(joins_on_floats)
 {
-	check_key(KEY_FLOAT, TABLE_HASH);
+	check_key(KEY_FLOAT, TABLE_LINEAR);
 }
 
 TEST(joins_on_two_columns)
 {
-	check_key(KEY_QUOTIENT, TABLE_HASH);
+	check_key(KEY_QUOTIENT, TABLE_BUCKETS);
 }
 
 TEST(joins_without_keys_loop)
@@ -85,11 +66,11 @@ TEST(joins_with_an_empty_or_single_row_side)
 	for (uint32_t size = 0; size < LENGTH(sizes); size++)
 		for (uint32_t key = 0; key < LENGTH(keys); key++)
 			FOR_JOINS(join)
-	check_one_depth(generate_table(sizes[size][0], 3, KEYS_WITH_NULLS),
-					(Depth){.inner = generate_table(sizes[size][1], 3, KEYS_WITH_NULLS),
-							.join = join,
-							.key = keys[key],
-							.condition = random_below(2)});
+				check_one_depth(generate_table(sizes[size][0], 3, KEYS_WITH_NULLS),
+								(Depth){.inner = generate_table(sizes[size][1], 3, KEYS_WITH_NULLS),
+										.join = join,
+										.key = keys[key],
+										.condition = random_below(2)});
 }
 
 TEST(joins_of_sizes_around_tile_edges)
@@ -173,6 +154,7 @@ TEST(joins_in_random_chains)
 		plan->chunk_rows = 50 + random_below(1500);
 		plan->chunks_a_run = 1 + random_below(8);
 		plan->result_buffer = 8192 << random_below(6);
+		plan->radix_rows = random_below(2);
 		limit_warps(1 << random_below(7));
 		check_chain(&chain, plan);
 		scratch_free();
