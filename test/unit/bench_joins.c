@@ -61,8 +61,11 @@ static const JoinCase cases[] = {
 	{"skew/duplicates", {.skew = SKEW_DUPLICATES, .referring_side = BUILD_SIDE}},
 };
 
-static const char *const table_names[] = {
-	[TABLE_LOOP] = "list", [TABLE_DIRECT] = "direct index", [TABLE_HASH] = "linear probing"};
+static const char *const table_names[] = {[TABLE_LOOP] = "list",
+										  [TABLE_DIRECT] = "direct index",
+										  [TABLE_LINEAR] = "linear probing",
+										  [TABLE_BUCKETS] = "buckets",
+										  [TABLE_RADIX] = "radix partitions"};
 
 static JoinShape
 complete_shape(JoinShape shape)
@@ -186,9 +189,7 @@ table_name(const Execution *execution)
 	uint32_t table =
 		execution->steps[plan_pipelines(execution->plan)[PROBE_SIDE].steps.first].table;
 
-	if (table < LENGTH(table_names) && table_names[table] != NULL)
-		return table_names[table];
-	return scratch_format("table kind %u", table);
+	return table_names[table];
 }
 
 static void

@@ -40,6 +40,7 @@ bench_plan_new(void)
 	Plan *plan = plan_new();
 
 	plan->work_mem = device.report.memory_total;
+	plan->radix_rows = bench_options.radix_rows;
 	return plan;
 }
 
