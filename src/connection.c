@@ -6,11 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "protocol/channel.h"
 #include "shared_state.h"
-#include "storage/fd.h"
 #include "storage/latch.h"
+#include "utils/wait_event.h"
 
 #define MOST_IDLE_LINES 2
 /* A larger buffer goes back to the service, where any connection can use it. */
@@ -28,6 +29,7 @@ static const struct
 	[FAILURE_NO_SERVICE] = {ERRCODE_SYSTEM_ERROR, "the gpujoin service is not running"},
 	[FAILURE_WORK_MEM] = {ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "gpujoin.work_mem is too small"},
 	[FAILURE_DEVICE_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the device is out of memory"},
+	[FAILURE_TEMPORARY_FILE] = {ERRCODE_IO_ERROR, "a temporary file could not be written or read"},
 	[FAILURE_TOO_LARGE] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "an input is too large for the device"},
 	[FAILURE_INEXACT] = {ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
 						 "an aggregate is too large for the device"},
@@ -141,6 +143,9 @@ connection_close(Connection *connection)
 		*line = closed_line;
 	}
 	hang_up(line);
+	if (connection->spill_file > 0)
+		FileClose(connection->spill_file);
+	connection->spill_file = 0;
 	connection->failure = FAILURE_NONE;
 }
 
@@ -178,8 +183,8 @@ map_buffer(Line *line, int descriptor, size_t size)
 	return true;
 }
 
-Reply
-connection_request(Connection *connection, Request request)
+static Reply
+exchange(Connection *connection, Request request, int file)
 {
 	Line *line = &connection->line;
 	Reply reply;
@@ -187,7 +192,7 @@ connection_request(Connection *connection, Request request)
 
 	CHECK_FOR_INTERRUPTS();
 	if (!connection_is_sound(connection) ||
-		!channel_send(line->socket, &request, sizeof(request), NO_DESCRIPTOR) ||
+		!channel_send(line->socket, &request, sizeof(request), file) ||
 		!receive_reply(line, &reply, &descriptor))
 		connection_fail(connection, FAILURE_NO_SERVICE);
 	else if (descriptor != NO_DESCRIPTOR && !map_buffer(line, descriptor, reply.buffer_size))
@@ -197,6 +202,35 @@ connection_request(Connection *connection, Request request)
 	else
 		return reply;
 	return (Reply){.kind = REPLY_FAILED};
+}
+
+/* Writing the last byte makes PostgreSQL count all of them against temp_file_limit. */
+static int
+enlarge_spill_file(Connection *connection, uint64 size)
+{
+	char last = 0;
+
+	if (connection->spill_file == 0)
+	{
+		PrepareTempTablespaces();
+		connection->spill_file = OpenTemporaryFile(false);
+	}
+	if (FileWrite(connection->spill_file, &last, 1, (off_t) size - 1, WAIT_EVENT_BUFFILE_WRITE) !=
+		1)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not write to file \"%s\": %m", FilePathName(connection->spill_file)));
+	return FileGetRawDesc(connection->spill_file);
+}
+
+Reply
+connection_request(Connection *connection, Request request)
+{
+	Reply reply = exchange(connection, request, NO_DESCRIPTOR);
+
+	while (reply.kind == REPLY_FILE)
+		reply = exchange(connection, (Request){.kind = REQUEST_FILE, .pipeline = request.pipeline},
+						 enlarge_spill_file(connection, reply.value));
+	return reply;
 }
 
 char *

@@ -8,6 +8,7 @@
 #define GPUJOIN_CONNECTION_H
 
 #include "protocol/protocol.h"
+#include "storage/fd.h"
 
 typedef struct Line
 {
@@ -21,6 +22,7 @@ typedef struct Connection
 {
 	Line line;
 	Failure failure;
+	File spill_file; /* 0 until the service asks for one; an error closes it too */
 	MemoryContextCallback on_reset;
 } Connection;
 

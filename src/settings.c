@@ -45,8 +45,12 @@ settings_define(void)
 							"0 means one for each core.", &settings->cpu_threads, 0, 0, 1024,
 							PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.work_mem", "Bounds the device memory of one GpuJoin.", NULL,
-							&settings->work_mem, 4096 * KILOBYTES_A_MEGABYTE, KILOBYTES_A_MEGABYTE,
-							INT_MAX, PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN, NULL, NULL, NULL);
+							&settings->work_mem, 4096 * KILOBYTES_A_MEGABYTE, 64, INT_MAX,
+							PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"gpujoin.spill_memory", "Bounds the host memory of one GpuJoin's batches.",
+		"The rest goes to a temporary file.", &settings->spill_memory, 1024 * KILOBYTES_A_MEGABYTE,
+		0, INT_MAX, PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.result_buffer", "Sets how much the device returns at a time.",
 							NULL, &settings->result_buffer, 4 * KILOBYTES_A_MEGABYTE, 8,
 							256 * KILOBYTES_A_MEGABYTE, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);

@@ -18,6 +18,7 @@ typedef struct Settings
 	int cache_size; /* kB, or -1 */
 	int cpu_threads;
 	int work_mem;	   /* kB */
+	int spill_memory;  /* kB */
 	int result_buffer; /* kB */
 	int radix_rows;
 	int feed_workers;

@@ -47,6 +47,7 @@ StringInfo
 task_serialize(Task *task)
 {
 	TaskSpec spec = {.work_mem = (uint64) gpujoin_settings.work_mem * 1024,
+					 .spill_memory = (uint64) gpujoin_settings.spill_memory * 1024,
 					 .result_buffer = (uint64) gpujoin_settings.result_buffer * 1024,
 					 .radix_rows = gpujoin_settings.radix_rows};
 	StringInfoData arrays[TASK_ARRAYS];

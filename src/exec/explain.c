@@ -136,6 +136,12 @@ show_aggregation(Agg *aggregation, List *ancestors, ExplainState *explain)
 }
 
 static void
+show_size(const char *label, uint64 bytes, ExplainState *explain)
+{
+	ExplainPropertyUInteger(label, "kB", (bytes + 1023) / 1024, explain);
+}
+
+static void
 show_totals(const GpuJoinState *state, ExplainState *explain)
 {
 	const Totals *totals = &state->totals;
@@ -162,8 +168,13 @@ show_totals(const GpuJoinState *state, ExplainState *explain)
 				  state->base.ss.ps.instrument->total * 1e9 - (double) totals->fetch_nanoseconds,
 				  explain);
 		show_count("Launches", totals->device.launches, explain);
-		ExplainPropertyUInteger("Peak Device Memory", "kB",
-								(totals->device.peak_memory + 1023) / 1024, explain);
+		show_size("Peak Device Memory", totals->device.peak_memory, explain);
+	}
+	if (totals->device.spill_memory + totals->device.spill_disk > 0)
+	{
+		show_count("Batches", totals->device.batches, explain);
+		show_size("Spill Memory", totals->device.spill_memory, explain);
+		show_size("Spill Disk", totals->device.spill_disk, explain);
 	}
 }
 

@@ -75,6 +75,9 @@ report_collect(GpuJoinState *state)
 	total->kernel_nanoseconds += report->kernel_nanoseconds;
 	total->launches += report->launches;
 	total->peak_memory = Max(total->peak_memory, report->peak_memory);
+	total->batches += report->batches;
+	total->spill_memory = Max(total->spill_memory, report->spill_memory);
+	total->spill_disk = Max(total->spill_disk, report->spill_disk);
 
 	foreach(cell, state->chain->leaves)
 		end_scans(lfirst(cell));

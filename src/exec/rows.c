@@ -37,18 +37,9 @@ void
 rows_open(Rows *rows, char *chunk)
 {
 	const ChunkHead *head = (const ChunkHead *) chunk;
-	char *heap = chunk + chunk_columns_end(head);
-	char *address = chunk + chunk_head_size(head->column_count);
 
 	for (uint32 column = 0; column < head->column_count; column++)
-	{
-		const KdsHeader *header = &chunk_headers(head)[column];
-
-		rows->columns[column].data = kds_bind(header, head->rows, address);
-		if (header->kind == VALUE_BYTES)
-			rows->columns[column].data.base = (int64) (uintptr_t) heap;
-		address += kds_size(header, head->rows);
-	}
+		rows->columns[column].data = chunk_column(head, column, chunk);
 	rows->count = head->rows;
 	rows->next = 0;
 }

@@ -78,12 +78,11 @@ feed_pipeline(GpuJoinState *state, Progress *progress)
 	state->totals.feed_nanoseconds += clock_nanoseconds() - started;
 }
 
-/* After an error the rows that it dropped are missing, so no inner row may count as unmatched. */
 static uint64
 run_flags(const GpuJoinState *state, const Progress *progress)
 {
-	if (progress->source == NULL && state->deferred_error == NULL)
-		return RUN_LAST;
+	if (progress->source == NULL)
+		return state->deferred_error == NULL ? RUN_LAST : RUN_LAST | RUN_INCOMPLETE;
 	return progress->pipeline->spec.sink == SINK_RESULT ? RUN_FLUSH : 0;
 }
 

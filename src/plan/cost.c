@@ -23,6 +23,8 @@
 #define DECODE_DECIMAL_SHARE 0.25
 #define DECODE_STRING_SHARE 0.6
 #define DECODE_BYTE_SHARE 0.03
+#define SPILL_ROW_SHARE 0.1
+#define SPILL_BYTE_SHARE 0.005
 #define VERDICT_ROW_SHARE 2.0
 /* PostgreSQL does not divide the cost of pages among workers, though reading them is shared. */
 #define PAGE_SHARE 0.6
@@ -49,6 +51,12 @@ Cost
 cost_to_transfer(double rows)
 {
 	return rows * cpu_tuple_cost;
+}
+
+Cost
+cost_to_spill(double rows, int width)
+{
+	return rows * cpu_tuple_cost * (SPILL_ROW_SHARE + width * SPILL_BYTE_SHARE);
 }
 
 static Cost

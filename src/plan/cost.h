@@ -15,6 +15,8 @@ extern Cost cost_on_device(double rows);
 extern Cost cost_to_build(double rows);
 /* Of handing rows between the device and another plan node. */
 extern Cost cost_to_transfer(double rows);
+/* Of writing rows to batches on the host, and reading them back. */
+extern Cost cost_to_spill(double rows, int width);
 /* Of reading a table and applying its filters. Adds to *caching the part that is paid only once. */
 extern Cost cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *caching);
 extern Cost cost_of_conditions(PlannerInfo *root, List *restrictions, double rows);

@@ -158,6 +158,13 @@ cost_join(PlannerInfo *root, Recipe *recipe, List *keys, List *computed_keys, Li
 					   cost_of_conditions(root, conditions, pairs);
 	recipe->build_bytes = outer->build_bytes + inner->build_bytes +
 						  inner_rows * (inner->target->width + TABLE_BYTES_A_ROW);
+	if (recipe->build_bytes > gpujoin_settings.work_mem * 1024.0)
+	{
+		/* In batches, no row is returned until the outer side has been read. */
+		recipe->build_cost += outer->run_cost + cost_to_spill(inner_rows, inner->target->width) +
+							  cost_to_spill(outer_rows, outer->target->width);
+		recipe->run_cost -= outer->run_cost;
+	}
 	recipe->depths = outer->depths + 1;
 	if (recipe->turned)
 		recipe->run_cost += cost_on_device(STAGES_A_RELEASE * inner_rows);
@@ -250,8 +257,6 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 		if (recipe_cost(&turned) < recipe_cost(recipe))
 			*recipe = turned;
 	}
-	if (!forced && recipe->build_bytes > gpujoin_settings.work_mem * 1024.0)
-		return "its inner sides would exceed gpujoin.work_mem";
 	return NULL;
 }
 

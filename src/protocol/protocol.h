@@ -26,6 +26,7 @@ typedef enum RequestKind
 	REQUEST_REVALIDATE, /* the StalePieces of REPLY_STALE */
 	REQUEST_RUN,		/* work on the pipeline's input */
 	REQUEST_ANSWER,		/* a chunk of answers to REPLY_QUESTIONS; flags: the step */
+	REQUEST_FILE,		/* has the descriptor that REPLY_FILE asked for; the run goes on */
 	REQUEST_REPORT,		/* gives a TaskReport */
 	REQUEST_END,		/* drop the task; has no reply */
 	REQUEST_DEVICE,		/* gives a DeviceReport */
@@ -37,6 +38,8 @@ typedef enum RequestKind
 #define RUN_LAST 1
 /* Hand over result rows even if the buffer is not full. */
 #define RUN_FLUSH 2
+/* An error has dropped some rows, so no inner row may count as unmatched. */
+#define RUN_INCOMPLETE 4
 
 typedef struct Request
 {
@@ -52,6 +55,7 @@ typedef enum ReplyKind
 	REPLY_DONE,		 /* to REQUEST_RUN: the input is used up; value: rows in an inner side */
 	REPLY_ROWS,		 /* a chunk of results; value: the run is done too */
 	REPLY_QUESTIONS, /* a chunk of questions; value: the step that asks */
+	REPLY_FILE,		 /* value: the size that the temporary file must have */
 	REPLY_STALE,	 /* StalePieces */
 	REPLY_FAILED	 /* value: a Failure */
 } ReplyKind;
@@ -62,6 +66,7 @@ typedef enum Failure
 	FAILURE_NO_SERVICE,
 	FAILURE_WORK_MEM,
 	FAILURE_DEVICE_MEMORY,
+	FAILURE_TEMPORARY_FILE,
 	FAILURE_TOO_LARGE,
 	FAILURE_INEXACT,
 	FAILURE_EXPRESSION,
@@ -101,15 +106,33 @@ chunk_head_size(uint32_t column_count)
 	return ROUND_UP(sizeof(ChunkHead) + column_count * sizeof(KdsHeader), KDS_ALIGNMENT);
 }
 
+static inline uint64_t
+chunk_column_offset(const ChunkHead *chunk, uint32_t index)
+{
+	uint64_t size = chunk_head_size(chunk->column_count);
+
+	for (uint32_t column = 0; column < index; column++)
+		size += kds_size(&chunk_headers(chunk)[column], chunk->rows);
+	return size;
+}
+
 /* The bytes up to the end of the last column. */
 static inline uint64_t
 chunk_columns_end(const ChunkHead *chunk)
 {
-	uint64_t size = chunk_head_size(chunk->column_count);
+	return chunk_column_offset(chunk, chunk->column_count);
+}
 
-	for (uint32_t column = 0; column < chunk->column_count; column++)
-		size += kds_size(&chunk_headers(chunk)[column], chunk->rows);
-	return size;
+/* A column of a chunk with a shared heap, as it is in a copy at `address`. */
+static inline KdsColumn
+chunk_column(const ChunkHead *chunk, uint32_t index, char *address)
+{
+	const KdsHeader *header = &chunk_headers(chunk)[index];
+	KdsColumn column = kds_bind(header, chunk->rows, address + chunk_column_offset(chunk, index));
+
+	if (header->kind == VALUE_BYTES)
+		column.base = (int64_t) (uintptr_t) (address + chunk_columns_end(chunk));
+	return column;
 }
 
 typedef struct DeviceReport

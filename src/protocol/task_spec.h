@@ -70,6 +70,7 @@ typedef enum TaskArray
 typedef struct TaskSpec
 {
 	uint64_t work_mem;
+	uint64_t spill_memory;
 	uint64_t result_buffer;
 	uint64_t radix_rows; /* 0 leaves it to the device */
 	uint64_t sizes[TASK_ARRAYS];
@@ -108,6 +109,9 @@ typedef struct TaskReport
 	uint64_t kernel_nanoseconds;
 	uint64_t launches;
 	uint64_t peak_memory;
+	uint64_t batches; /* of spilled inner sides and groups */
+	uint64_t spill_memory;
+	uint64_t spill_disk;
 } TaskReport;
 
 #endif

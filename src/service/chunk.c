@@ -47,6 +47,16 @@ chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns)
 	return false;
 }
 
+KdsColumn *
+chunk_bind(const ChunkHead *chunk, char *address)
+{
+	KdsColumn *columns = host_allocate(chunk->column_count, sizeof(KdsColumn));
+
+	for (uint32_t column = 0; column < chunk->column_count; column++)
+		columns[column] = chunk_column(chunk, column, address);
+	return columns;
+}
+
 Column *
 column_retain(Column *column)
 {

@@ -29,6 +29,8 @@ typedef struct Input
 extern bool chunk_is_whole(const ChunkHead *chunk, uint64_t size);
 /* Copies a chunk to the device. On failure no column is left. */
 extern bool chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns);
+/* Allocates the columns of a chunk with a shared heap, as they are in a copy at `address`. */
+extern KdsColumn *chunk_bind(const ChunkHead *chunk, char *address);
 
 extern Column *column_retain(Column *column);
 extern void column_release(Stream *stream, Column *column);

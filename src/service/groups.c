@@ -208,6 +208,46 @@ finished_header(const Groups *groups, uint32_t column)
 					   .has_nulls = true};
 }
 
+static uint64_t
+columns_size(const Groups *groups, uint64_t count)
+{
+	uint64_t size = 0;
+
+	for (int column = 0; column < groups->table.output_count + groups->table.total_words; column++)
+	{
+		KdsHeader header = finished_header(groups, column);
+
+		size += kds_size(&header, count);
+	}
+	return size;
+}
+
+uint64_t
+groups_group_size(const Groups *groups)
+{
+	return group_size(&groups->table);
+}
+
+uint64_t
+groups_finished_size(const Groups *groups)
+{
+	return columns_size(groups, groups->table.capacity);
+}
+
+uint64_t
+groups_growth(const Groups *groups)
+{
+	const GroupTable *table = &groups->table;
+	uint64_t size = 0;
+
+	if (groups->status.groups > table->capacity)
+		size += 2 * group_size(table) * table->capacity + groups_finished_size(groups) +
+				totals_size(table, 0);
+	if (groups->status.heap_used > table->heap.capacity)
+		size += GREATER(2 * table->heap.capacity, LEAST_HEAP_SIZE);
+	return size > 0 ? size + groups_finished_size(groups) : 0;
+}
+
 bool
 groups_finish(Groups *groups, Arguments *arguments)
 {
@@ -215,16 +255,9 @@ groups_finish(Groups *groups, Arguments *arguments)
 	uint32_t column_count = table->output_count + table->total_words;
 	uint64_t count = groups_count(groups);
 	uint64_t further_replicas = LESSER(count, table->replicated_groups) * (table->replicas - 1);
-	uint64_t size = 0;
-	char *memory;
+	char *memory = memory_allocate_zeros(groups->owner, columns_size(groups, count), CHARGED);
 
-	for (uint32_t column = 0; column < column_count; column++)
-	{
-		KdsHeader header = finished_header(groups, column);
-
-		size += kds_size(&header, count);
-	}
-	if ((memory = memory_allocate_zeros(groups->owner, size, CHARGED)) == NULL)
+	if (memory == NULL)
 		return false;
 	groups->columns = host_allocate(column_count, sizeof(KdsColumn));
 	for (uint32_t column = 0; column < column_count; column++)

@@ -28,6 +28,11 @@ extern GroupTable groups_mirror(Groups *groups, Arguments *arguments);
 extern void groups_describe(const Groups *groups, Arguments *arguments, GroupTable *described);
 /* Before the first launch, once it is known which strings are copied. */
 extern bool groups_reserve_heap(Groups *groups);
+extern uint64_t groups_group_size(const Groups *groups);
+/* What groups_finish would allocate for a full table. */
+extern uint64_t groups_finished_size(const Groups *groups);
+/* The least that groups_tend and groups_finish would now need, or 0 if every group had room. */
+extern uint64_t groups_growth(const Groups *groups);
 /* After a launch: makes room if a group did not fit, and fails if a total is not exact. */
 extern bool groups_tend(Groups *groups, Arguments *arguments);
 extern bool groups_finish(Groups *groups, Arguments *arguments);

@@ -2,10 +2,43 @@
 
 #include "service/support.h"
 
+#define MOST_PASSAGE ((uint64_t) 30 << 20)
+/* With less, batches would hold a few rows each. */
+#define LEAST_BATCHED_MEMORY ((uint64_t) 64 << 10)
+
+/* Passing memory, the driver and other tasks need some of the device too. */
+uint64_t
+budget_room(const Budget *budget)
+{
+	uint64_t usable = device.report.memory_total / 16 * 15;
+	uint64_t taken = __atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED);
+
+	return LESSER(budget->limit - LESSER(budget->used, budget->limit),
+				  (usable - LESSER(taken, usable)) / 4 * 3);
+}
+
+uint64_t
+budget_reach(const Budget *budget)
+{
+	return budget->used + budget_room(budget);
+}
+
+uint64_t
+budget_passage(const Budget *budget)
+{
+	return LESSER(GREATER(budget_reach(budget), LEAST_BATCHED_MEMORY) / 8, MOST_PASSAGE);
+}
+
+bool
+budget_allows_batches(const Budget *budget)
+{
+	return budget_reach(budget) >= LEAST_BATCHED_MEMORY;
+}
+
 uint64_t
 budget_share(const Budget *budget, uint64_t wanted)
 {
-	return LESSER(wanted, (budget->limit - LESSER(budget->used, budget->limit)) / 8);
+	return LESSER(wanted, budget_room(budget) / 8);
 }
 
 void *
@@ -37,8 +70,9 @@ memory_allocate_zeros(Owner *owner, uint64_t size, Charge charge)
 	return address;
 }
 
-void
-memory_release(Owner *owner, void *address)
+/* The block has no address if it was not the owner's. */
+static Block
+disown(Owner *owner, const void *address)
 {
 	for (uint32_t at = owner->block_count; address != NULL && at-- > 0;)
 	{
@@ -46,11 +80,27 @@ memory_release(Owner *owner, void *address)
 
 		if (block.address != address)
 			continue;
-		device_release(owner->budget->stream, address, block.size);
-		owner->budget->used -= block.charge == CHARGED ? block.size : 0;
 		owner->blocks[at] = owner->blocks[--owner->block_count];
-		return;
+		return block;
 	}
+	return (Block){0};
+}
+
+void
+memory_hand_over(Owner *from, Owner *to, void *address)
+{
+	APPEND(to->blocks, to->block_count, disown(from, address));
+}
+
+void
+memory_release(Owner *owner, void *address)
+{
+	Block block = disown(owner, address);
+
+	if (block.address == NULL)
+		return;
+	device_release(owner->budget->stream, address, block.size);
+	owner->budget->used -= block.charge == CHARGED ? block.size : 0;
 }
 
 void

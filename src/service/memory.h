@@ -48,12 +48,20 @@ budget_fail(Budget *budget, Failure failure)
 	return false;
 }
 
+/* What more the task may take: the rest of its limit, or of the device if that is less. */
+extern uint64_t budget_room(const Budget *budget);
+/* That and what it has. */
+extern uint64_t budget_reach(const Budget *budget);
+/* The size of a chunk on its way to or from a spill. */
+extern uint64_t budget_passage(const Budget *budget);
+extern bool budget_allows_batches(const Budget *budget);
 /* A size for a guess: never more than a part of what is left. */
 extern uint64_t budget_share(const Budget *budget, uint64_t wanted);
 
 /* These return NULL after recording the failure. */
 extern void *memory_allocate(Owner *owner, uint64_t size, Charge charge);
 extern void *memory_allocate_zeros(Owner *owner, uint64_t size, Charge charge);
+extern void memory_hand_over(Owner *from, Owner *to, void *address);
 extern void memory_release(Owner *owner, void *address);
 extern void memory_release_all(Owner *owner);
 

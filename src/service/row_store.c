@@ -128,8 +128,8 @@ row_store_reserve(RowStore *store, uint64_t rows)
 }
 
 /* An inner side's earlier heaps stay, because its rows point into them. */
-static bool
-replace_heap(RowStore *store, uint64_t size)
+bool
+row_store_replace_heap(RowStore *store, uint64_t size)
 {
 	if (store->outbound)
 		memory_release(store->owner, store->heap.start);
@@ -151,7 +151,23 @@ row_store_open(RowStore *store, uint64_t size, uint64_t most_rows)
 		size /= 2;
 	store->status->rows = 0;
 	return row_store_reserve(store, LESSER(size / row_store_row_size(store), most_rows)) &&
-		   (!has_strings || replace_heap(store, size));
+		   (!has_strings || row_store_replace_heap(store, size));
+}
+
+static uint64_t
+least_grown_rows(const RowStore *store)
+{
+	return GREATER(store->status->rows, 2 * (uint64_t) store->capacity);
+}
+
+uint64_t
+row_store_growth(const RowStore *store)
+{
+	uint64_t size = store->status->heap_used > store->heap.capacity ? 2 * store->heap.capacity : 0;
+
+	if (store->status->rows > store->capacity)
+		size += least_grown_rows(store) * row_store_row_size(store);
+	return size;
 }
 
 bool
@@ -162,7 +178,7 @@ row_store_grow(RowStore *store)
 	uint64_t heap = store->heap.capacity;
 	uint64_t wanted_heap = store->status->heap_used;
 	uint64_t row_size = row_store_row_size(store);
-	uint64_t rows = GREATER(wanted_rows, 2 * (uint64_t) store->capacity);
+	uint64_t rows = least_grown_rows(store);
 
 	/* Where memory is plentiful, longer strides save launches. */
 	rows = GREATER(rows, budget_share(budget, 2 * rows * row_size) / row_size);
@@ -170,9 +186,9 @@ row_store_grow(RowStore *store)
 		return false;
 	if (wanted_heap <= heap)
 		return true;
-	return replace_heap(store, store->outbound
-								   ? 2 * heap
-								   : GREATER(2 * heap, budget_share(budget, 4 * wanted_heap)));
+	return row_store_replace_heap(
+		store,
+		store->outbound ? 2 * heap : GREATER(2 * heap, budget_share(budget, 4 * wanted_heap)));
 }
 
 void

@@ -33,6 +33,9 @@ extern bool row_store_overflowed(const RowStore *store);
 extern bool row_store_reserve(RowStore *store, uint64_t rows);
 /* Makes an empty outbound store of about this many bytes. */
 extern bool row_store_open(RowStore *store, uint64_t size, uint64_t most_rows);
+extern bool row_store_replace_heap(RowStore *store, uint64_t size);
+/* The least that row_store_grow would allocate. */
+extern uint64_t row_store_growth(const RowStore *store);
 /* Makes room after an overflow. An outbound store is empty when this is called. */
 extern bool row_store_grow(RowStore *store);
 /* Drops the null maps that are not needed, once no more rows will come. */

@@ -4,65 +4,86 @@
 
 #include "protocol/channel.h"
 #include "service/batch.h"
-#include "service/join_table.h"
+#include "service/group_batches.h"
+#include "service/inner_side.h"
+#include "service/legs.h"
+#include "service/relay.h"
 #include "service/stages.h"
 #include "service/support.h"
 
 /* Enough for every warp's tile at once, and few enough for a cancel not to wait on a batch. */
 #define MOST_QUESTIONS 262144
 
-static const Groups *
-source_groups(const PipelineRun *run)
+/* The pipeline whose groups are the source, if any. */
+static const PipelineRun *
+grouping_run(const PipelineRun *run)
 {
 	const Task *task = run->task;
-	size_t index = run->spec - task->pipelines;
 
-	if (index == 0 || task->pipelines[index - 1].sink != SINK_GROUPS)
-		return NULL;
-	return &task->runs[index - 1]->groups;
+	for (uint32_t index = 1; index < task->pipeline_count; index++)
+		if (task->runs[index] == run && task->pipelines[index - 1].sink == SINK_GROUPS)
+			return task->runs[index - 1];
+	return NULL;
+}
+
+bool
+run_open_sink(PipelineRun *run)
+{
+	Task *task = run->task;
+	const PipelineSpec *spec = run->spec;
+	const PipelineRun *grouping = grouping_run(run);
+	Output *outputs = task->outputs + spec->outputs.first;
+
+	if (spec->sink == SINK_GROUPS)
+	{
+		bool opened = groups_open(&run->groups, &run->sink_memory, spec, outputs,
+								  task->accumulators + spec->accumulators.first);
+
+		/* A memo numbers the rows of inner sides that stay. */
+		run->groups.memo_considered = run->whole != NULL;
+		return opened;
+	}
+	row_store_init(&run->store, &run->sink_memory, outputs, spec->outputs.count,
+				   spec->sink == SINK_RESULT);
+	return spec->sink == SINK_INNER_SIDE ||
+		   row_store_open(&run->store, task->spec->result_buffer,
+						  grouping != NULL && grouping->spill == NULL
+							  ? groups_count(&grouping->groups)
+							  : UINT32_MAX);
+}
+
+static bool
+read_groups(PipelineRun *run, const PipelineRun *grouping)
+{
+	Slices groups;
+	bool done;
+
+	if (grouping->spill == NULL)
+		return batch_open_groups(run, &grouping->groups);
+	groups = slices_of_spill(grouping->spill);
+	done = relay_feed(run, &groups);
+	slices_free(&groups);
+	return done;
 }
 
 static bool
 start(PipelineRun *run)
 {
-	Task *task = run->task;
-	const PipelineSpec *spec = run->spec;
-	const Groups *groups = source_groups(run);
-	Output *outputs = task->outputs + spec->outputs.first;
+	const PipelineRun *grouping = grouping_run(run);
 
-	if (groups != NULL && groups->columns == NULL)
-		return budget_fail(&task->budget, FAILURE_PROTOCOL);
-	if (!stages_plan(run))
-		return false;
-	if (spec->sink == SINK_GROUPS)
-		return groups_open(&run->groups, &run->memory, spec, outputs,
-						   task->accumulators + spec->accumulators.first);
-	row_store_init(&run->store, &run->memory, outputs, spec->outputs.count,
-				   spec->sink == SINK_RESULT);
-	if (spec->sink == SINK_INNER_SIDE)
-		return true;
-	return row_store_open(&run->store, task->spec->result_buffer,
-						  groups != NULL ? groups_count(groups) : UINT32_MAX) &&
-		   (groups == NULL || batch_open_groups(run, groups));
+	run->started = true;
+	if (grouping != NULL && !grouping->finished)
+		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
+	return legs_begin(run) && stages_plan(run) && (grouping == NULL || read_groups(run, grouping));
 }
 
 static bool
 finish(PipelineRun *run)
 {
-	Arguments *arguments = run->task->arguments;
-
-	if (run->spec->sink == SINK_GROUPS && !groups_finish(&run->groups, arguments))
-		return false;
-	if (run->spec->sink == SINK_INNER_SIDE)
-	{
-		if (!row_store_reserve(&run->store, 1))
-			return false;
-		row_store_seal(&run->store);
-		if (!join_table_build(run))
-			return false;
-	}
-	run->finished = true;
-	return true;
+	run->finished = legs_finish(run) &&
+					(run->spec->sink != SINK_GROUPS || group_batches_finish(run)) &&
+					(run->spec->sink != SINK_INNER_SIDE || inner_side_finish(run));
+	return run->finished;
 }
 
 /* Opens the next batch, or finishes the pipeline. Sets *idle if there is nothing to do. */
@@ -82,7 +103,7 @@ advance(PipelineRun *run, uint64_t flags, bool *idle)
 	if (*idle)
 		return true;
 	/* Shallowest first: these rows can still match at the deeper depths. */
-	while (run->unmatched_done < run->stage_count)
+	while ((flags & RUN_INCOMPLETE) == 0 && run->unmatched_done < run->stage_count)
 		if (stage_releases_unmatched(&run->stages[run->unmatched_done++]))
 			return batch_open_unmatched(run, run->unmatched_done - 1);
 	return finish(run);
@@ -100,78 +121,124 @@ tend_store(PipelineRun *run, RowStore *store)
 }
 
 static bool
+peer_has_left(const Peer *peer)
+{
+	struct pollfd watched = {.fd = peer->socket, .events = POLLRDHUP};
+
+	return poll(&watched, 1, 0) > 0;
+}
+
+/* A spill needs its own strings, and a batch of an inner side does not outlive the sink. */
+static void
+copy_all_strings(PipelineRun *run)
+{
+	Output *outputs = run->task->outputs + run->spec->outputs.first;
+
+	for (uint32_t at = 0; at < run->spec->outputs.count; at++)
+		outputs[at].copied = outputs[at].from.kind == VALUE_BYTES;
+}
+
+static bool
 launch(PipelineRun *run)
 {
+	bool in_batches = run->spill != NULL || run->whole != NULL;
+
+	if ((run->batch.resumes || in_batches) && peer_has_left(run->task->peer))
+		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
+	if (in_batches)
+		copy_all_strings(run);
 	if (!batch_launch(run))
 		return false;
 	for (uint32_t stage = 0; stage < run->stage_count; stage++)
 		if (run->stages[stage].may_ask && !tend_store(run, &run->states[stage].questions))
 			return false;
 	if (run->spec->sink == SINK_GROUPS)
-		return groups_tend(&run->groups, run->task->arguments);
-	return tend_store(run, &run->store);
+		return group_batches_tend(run);
+	return run->spec->sink == SINK_INNER_SIDE ? inner_side_tend(run) : tend_store(run, &run->store);
 }
 
 static Reply
-export_reply(RowStore *store, SharedBuffer **buffer, ReplyKind kind, uint64_t value)
+export_reply(const PipelineRun *run, RowStore *store, ReplyKind kind, uint64_t value)
 {
-	return (Reply){.kind = kind, .value = value, .size = row_store_export(store, buffer)};
+	return (Reply){
+		.kind = kind, .value = value, .size = row_store_export(store, &run->task->peer->buffer)};
 }
 
 static bool
-peer_has_left(int peer)
+has_result_rows(const PipelineRun *run)
 {
-	struct pollfd watched = {.fd = peer, .events = POLLRDHUP};
+	return run->spec->sink == SINK_RESULT && row_store_rows(&run->store) > 0;
+}
 
-	return poll(&watched, 1, 0) > 0;
+/* Launches until the backend has something to do, or the batch is finished: REPLY_DONE. */
+static Reply
+work_on_batch(PipelineRun *run)
+{
+	do
+	{
+		if (has_result_rows(run) && row_store_overflowed(&run->store))
+			return export_reply(run, &run->store, REPLY_ROWS, false);
+		for (uint32_t stage = 0; stage < run->stage_count; stage++)
+			if (run->stages[stage].may_ask && row_store_rows(&run->states[stage].questions) > 0)
+				return export_reply(run, &run->states[stage].questions, REPLY_QUESTIONS,
+									run->states[stage].step);
+	} while (run->batch.open && launch(run));
+	return (Reply){.kind = REPLY_DONE};
+}
+
+bool
+run_drain(PipelineRun *run)
+{
+	Task *task = run->task;
+
+	while (task->budget.failure == FAILURE_NONE)
+	{
+		Reply reply = work_on_batch(run);
+
+		if (reply.kind == REPLY_DONE || task->budget.failure != FAILURE_NONE)
+			break;
+		if (!task->peer->exchange(task->peer, reply))
+			budget_fail(&task->budget, FAILURE_PROTOCOL);
+	}
+	return task->budget.failure == FAILURE_NONE;
 }
 
 /* The reply means nothing if the task has failed. */
 static Reply
-work(PipelineRun *run, uint64_t flags, SharedBuffer **buffer, int peer)
+work(PipelineRun *run)
 {
-	bool returns_rows = run->spec->sink == SINK_RESULT;
+	const Task *task = run->task;
 	bool idle = false;
-	bool going = run->stages != NULL || start(run);
+	bool going = run->started || start(run);
 
-	while (going)
+	while (going && !idle)
 	{
-		bool has_rows = returns_rows && row_store_rows(&run->store) > 0;
+		Reply reply = work_on_batch(run);
 
-		if (has_rows && row_store_overflowed(&run->store))
-			return export_reply(&run->store, buffer, REPLY_ROWS, false);
-		for (uint32_t stage = 0; stage < run->stage_count; stage++)
-			if (run->stages[stage].may_ask && row_store_rows(&run->states[stage].questions) > 0)
-				return export_reply(&run->states[stage].questions, buffer, REPLY_QUESTIONS,
-									run->states[stage].step);
-		if (idle && has_rows && flags != 0)
-			return export_reply(&run->store, buffer, REPLY_ROWS, true);
-		if (idle)
-			break;
-
-		if (!run->batch.open)
-			going = advance(run, flags, &idle);
-		else if (run->batch.resumes && peer_has_left(peer))
-			going = budget_fail(&run->task->budget, FAILURE_PROTOCOL);
-		else
-			going = launch(run);
+		if (reply.kind != REPLY_DONE)
+			return reply;
+		going = task->budget.failure == FAILURE_NONE && advance(run, task->peer->flags, &idle);
 	}
+	if (going && task->peer->flags != 0 && has_result_rows(run))
+		return export_reply(run, &run->store, REPLY_ROWS, true);
 	return (Reply){.kind = REPLY_DONE, .value = run->table.rows};
 }
 
 Reply
-run_pipeline(PipelineRun *run, uint64_t flags, SharedBuffer **buffer, int peer)
+run_pipeline(PipelineRun *run, uint64_t flags)
 {
 	Task *task = run->task;
+	const PipelineSpec *spec = run->whole != NULL ? run->whole : run->spec;
+	uint64_t *spent = spec->sink == SINK_INNER_SIDE ? &task->report.build_nanoseconds
+													: &task->report.kernel_nanoseconds;
 	uint64_t started = clock_nanoseconds();
 	Reply reply = {0};
 
+	task->peer->flags = flags;
+	task->peer->waited_nanoseconds = 0;
 	if (task->budget.failure == FAILURE_NONE)
-		reply = work(run, flags, buffer, peer);
-	if (run->spec->sink == SINK_INNER_SIDE)
-		task->report.build_nanoseconds += clock_nanoseconds() - started;
-	else
-		task->report.kernel_nanoseconds += clock_nanoseconds() - started;
+		reply = work(run);
+	*spent += clock_nanoseconds() - started - task->peer->waited_nanoseconds;
 	if (task->budget.failure != FAILURE_NONE)
 		return (Reply){.kind = REPLY_FAILED, .value = task->budget.failure};
 	return reply;
@@ -182,6 +249,8 @@ run_take_answers(PipelineRun *run, uint32_t step, const ChunkHead *answers)
 {
 	Budget *budget = &run->task->budget;
 
+	if (run->task->asking_run != NULL)
+		run = run->task->asking_run;
 	for (uint32_t at = 0; at < run->stage_count; at++)
 	{
 		Stage *stage = &run->stages[at];

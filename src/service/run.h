@@ -6,8 +6,11 @@
 
 #include "service/task.h"
 
-/* Carries out REQUEST_RUN. It gives up between launches if `peer`, a socket or -1, has closed. */
-extern Reply run_pipeline(PipelineRun *run, uint64_t flags, SharedBuffer **buffer, int peer);
+/* Carries out REQUEST_RUN. It gives up between launches if the backend has left. */
+extern Reply run_pipeline(PipelineRun *run, uint64_t flags);
+/* Finishes the open batch, handing its rows and questions to the backend on the way. */
+extern bool run_drain(PipelineRun *run);
+extern bool run_open_sink(PipelineRun *run);
 /* Takes the answers to the questions that a step last asked. */
 extern bool run_take_answers(PipelineRun *run, uint32_t step, const ChunkHead *answers);
 

@@ -5,15 +5,17 @@
 
 #include "protocol/channel.h"
 #include "service/cache.h"
+#include "service/pipeline_run.h"
 #include "service/run.h"
-#include "service/stages.h"
 #include "service/support.h"
 
 typedef struct Session
 {
-	int socket;
+	Peer peer; /* first, so that exchange() finds the session */
 	Stream *stream;
-	SharedBuffer *buffer;
+	size_t known_buffer_size;
+	Request request;
+	bool interrupted; /* `request` came in the midst of a run, and has yet to be served */
 	Arguments arguments;
 	Task *task;
 } Session;
@@ -68,7 +70,7 @@ add_fed_chunk(Input *input, void *argument)
 static Reply
 serve_feed(Session *session, const Request *request)
 {
-	FedChunk chunk = {.head = (const ChunkHead *) session->buffer->data};
+	FedChunk chunk = {.head = (const ChunkHead *) session->peer.buffer->data};
 	const PieceHead *piece = NULL;
 	uint32_t count;
 	Reply reply = failed(FAILURE_DEVICE_MEMORY);
@@ -76,7 +78,7 @@ serve_feed(Session *session, const Request *request)
 	if (!chunk_is_whole(chunk.head, request->size))
 		return failed(FAILURE_PROTOCOL);
 	if (chunk.head->piece_size > 0)
-		piece = (const PieceHead *) (session->buffer->data + chunk_columns_end(chunk.head));
+		piece = (const PieceHead *) (session->peer.buffer->data + chunk_columns_end(chunk.head));
 	if (piece != NULL && !piece_is_whole(chunk.head, piece))
 		return failed(FAILURE_PROTOCOL);
 
@@ -123,7 +125,7 @@ add_resident(Input *input, void *argument)
 static Reply
 serve_resident(Session *session, const Request *request)
 {
-	const ResidentQuery *query = (const ResidentQuery *) session->buffer->data;
+	const ResidentQuery *query = (const ResidentQuery *) session->peer.buffer->data;
 	Input resident = {0};
 	uint32_t column_count = query->column_count;
 	uint64_t rows = 0;
@@ -132,7 +134,7 @@ serve_resident(Session *session, const Request *request)
 
 	if (request->size != resident_query_size(column_count, query->segment_count))
 		return failed(FAILURE_PROTOCOL);
-	if ((stale_size = cache_lookup(session->stream, &session->buffer, &resident)) > 0)
+	if ((stale_size = cache_lookup(session->stream, &session->peer.buffer, &resident)) > 0)
 		return (Reply){.kind = REPLY_STALE, .size = stale_size};
 	for (uint32_t at = 0; at < resident.range_count; at++)
 		rows += resident.ranges[at].end_row - resident.ranges[at].first_row;
@@ -149,13 +151,16 @@ serve_report(Session *session)
 	uint64_t size = sizeof(TaskReport) + task->step_count * sizeof(StepReport);
 	TaskReport *report;
 
-	if (!buffer_reserve(&session->buffer, size))
+	if (!buffer_reserve(&session->peer.buffer, size))
 		return failed(FAILURE_DEVICE_MEMORY);
-	report = memset(session->buffer->data, 0, size);
+	report = (TaskReport *) session->peer.buffer->data;
 	*report = task->report;
 	report->peak_memory = task->budget.peak;
+	report->spill_memory = task->space->memory_peak;
+	report->spill_disk = task->space->file_size;
+	memcpy(report + 1, task->retired_steps, task->step_count * sizeof(StepReport));
 	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
-		stages_report(task->runs[pipeline], (StepReport *) (report + 1));
+		pipeline_run_report(task->runs[pipeline], (StepReport *) (report + 1));
 	return done(0, size);
 }
 
@@ -163,15 +168,14 @@ static Reply
 serve_task(Session *session, const Request *request)
 {
 	Task *task = session->task;
-	const ChunkHead *answers = (const ChunkHead *) session->buffer->data;
+	const ChunkHead *answers = (const ChunkHead *) session->peer.buffer->data;
 
 	if (task == NULL || request->pipeline >= task->pipeline_count)
 		return failed(FAILURE_PROTOCOL);
 	if (request->kind == REQUEST_REPORT)
 		return serve_report(session);
 	if (request->kind == REQUEST_RUN)
-		return run_pipeline(task->runs[request->pipeline], request->flags, &session->buffer,
-							session->socket);
+		return run_pipeline(task->runs[request->pipeline], request->flags);
 	if (!chunk_is_whole(answers, request->size))
 		return failed(FAILURE_PROTOCOL);
 	return run_take_answers(task->runs[request->pipeline], request->flags, answers)
@@ -182,7 +186,7 @@ serve_task(Session *session, const Request *request)
 static Reply
 serve_forget(Session *session, const Request *request)
 {
-	const TableKey *patterns = (const TableKey *) session->buffer->data;
+	const TableKey *patterns = (const TableKey *) session->peer.buffer->data;
 	uint64_t freed = 0;
 
 	for (uint64_t at = 0; at < request->size / sizeof(TableKey); at++)
@@ -193,7 +197,7 @@ serve_forget(Session *session, const Request *request)
 static Reply
 serve_device(Session *session)
 {
-	DeviceReport *report = (DeviceReport *) session->buffer->data;
+	DeviceReport *report = (DeviceReport *) session->peer.buffer->data;
 
 	memcpy(report, &device.report, offsetof(DeviceReport, memory_used));
 	report->memory_used = __atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED);
@@ -205,22 +209,22 @@ static Reply
 serve(Session *session, const Request *request)
 {
 	if (request->kind == REQUEST_RESERVE)
-		return buffer_reserve(&session->buffer, request->size) ? done(0, 0)
-															   : failed(FAILURE_DEVICE_MEMORY);
-	if (session->buffer == NULL || request->size > session->buffer->size)
+		return buffer_reserve(&session->peer.buffer, request->size) ? done(0, 0)
+																	: failed(FAILURE_DEVICE_MEMORY);
+	if (session->peer.buffer == NULL || request->size > session->peer.buffer->size)
 		return failed(FAILURE_PROTOCOL);
 	switch (request->kind)
 	{
 		case REQUEST_BEGIN:
-			session->task = task_begin(session->task, (const TaskSpec *) session->buffer->data,
-									   request->size, &session->arguments);
+			session->task = task_begin(session->task, (const TaskSpec *) session->peer.buffer->data,
+									   request->size, &session->arguments, &session->peer);
 			return session->task != NULL ? done(session->task->id, 0) : failed(FAILURE_PROTOCOL);
 		case REQUEST_FEED:
 			return serve_feed(session, request);
 		case REQUEST_RESIDENT:
 			return serve_resident(session, request);
 		case REQUEST_REVALIDATE:
-			cache_revalidate(session->stream, session->buffer->data, request->size);
+			cache_revalidate(session->stream, session->peer.buffer->data, request->size);
 			return done(0, 0);
 		case REQUEST_RUN:
 		case REQUEST_ANSWER:
@@ -229,7 +233,7 @@ serve(Session *session, const Request *request)
 		case REQUEST_DEVICE:
 			return serve_device(session);
 		case REQUEST_CACHE_LIST:
-			return done(0, cache_list(&session->buffer));
+			return done(0, cache_list(&session->peer.buffer));
 		case REQUEST_FORGET:
 			return serve_forget(session, request);
 		default:
@@ -238,47 +242,98 @@ serve(Session *session, const Request *request)
 }
 
 static bool
-receive(int socket, Request *request)
+receive(Session *session, Request *request)
 {
-	struct pollfd watched = {.fd = socket, .events = POLLIN};
+	struct pollfd watched = {.fd = session->peer.socket, .events = POLLIN};
 	Received received;
+	int descriptor;
 
-	while ((received = channel_receive(socket, request, sizeof(*request), NULL)) ==
+	while ((received = channel_receive(watched.fd, request, sizeof(*request), &descriptor)) ==
 		   RECEIVED_NOTHING_YET)
 		poll(&watched, 1, -1);
+	if (descriptor != NO_DESCRIPTOR && request->kind == REQUEST_FILE &&
+		session->peer.file == NO_DESCRIPTOR)
+		session->peer.file = descriptor;
+	else if (descriptor != NO_DESCRIPTOR)
+		close(descriptor);
 	return received == RECEIVED_MESSAGE;
+}
+
+/* A buffer is only ever replaced by a larger one. */
+static bool
+send_reply(Session *session, Reply reply)
+{
+	const SharedBuffer *buffer = session->peer.buffer;
+	bool replaced = buffer != NULL && buffer->size > session->known_buffer_size;
+
+	reply.buffer_size = session->known_buffer_size = buffer != NULL ? buffer->size : 0;
+	return channel_send(session->peer.socket, &reply, sizeof(reply),
+						replaced ? buffer->descriptor : NO_DESCRIPTOR);
+}
+
+static bool
+await_resumption(Session *session, Reply reply)
+{
+	RequestKind awaited = reply.kind == REPLY_FILE ? REQUEST_FILE : REQUEST_RUN;
+	Request request;
+
+	while (send_reply(session, reply) && receive(session, &request))
+	{
+		if (request.kind == awaited && request.pipeline == session->request.pipeline)
+		{
+			if (awaited == REQUEST_RUN)
+				session->peer.flags = request.flags;
+			return true;
+		}
+		if (request.kind == REQUEST_BEGIN || request.kind == REQUEST_END)
+		{
+			session->request = request;
+			session->interrupted = true;
+			return false;
+		}
+		reply = request.kind == REQUEST_RUN ? failed(FAILURE_PROTOCOL) : serve(session, &request);
+	}
+	return false;
+}
+
+static bool
+exchange(Peer *peer, Reply reply)
+{
+	uint64_t started = clock_nanoseconds();
+	bool resumed = await_resumption((Session *) peer, reply);
+
+	peer->waited_nanoseconds += clock_nanoseconds() - started;
+	return resumed;
 }
 
 void
 session_serve(int socket)
 {
-	Session session = {.socket = socket, .stream = device.open_stream()};
-	Request request;
+	Session session = {.peer = {.socket = socket, .file = NO_DESCRIPTOR, .exchange = exchange},
+					   .stream = device.open_stream()};
 
 	session.arguments.stream = session.stream;
-	while (receive(socket, &request))
+	while (session.interrupted || receive(&session, &session.request))
 	{
-		/* A buffer is only ever replaced by a larger one. */
-		size_t size_before = session.buffer != NULL ? session.buffer->size : 0;
 		Reply reply;
 
-		if (request.kind == REQUEST_END)
+		session.interrupted = false;
+		if (session.request.kind == REQUEST_END)
 		{
 			task_end(session.task);
 			session.task = NULL;
 			continue;
 		}
-		reply = serve(&session, &request);
-		reply.buffer_size = session.buffer != NULL ? session.buffer->size : 0;
-		if (!channel_send(socket, &reply, sizeof(reply),
-						  reply.buffer_size > size_before ? session.buffer->descriptor
-														  : NO_DESCRIPTOR))
+		reply = serve(&session, &session.request);
+		if (!session.interrupted && !send_reply(&session, reply))
 			break;
 	}
 	device.wait(session.stream);
 	task_end(session.task);
 	arguments_free(&session.arguments);
-	buffer_release(session.buffer);
+	buffer_release(session.peer.buffer);
+	if (session.peer.file != NO_DESCRIPTOR)
+		close(session.peer.file);
 	device.close_stream(session.stream);
 	close(socket);
 }

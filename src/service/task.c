@@ -2,35 +2,17 @@
 
 #include <pthread.h>
 
-#include "service/batch.h"
+#include "service/pipeline_run.h"
 #include "service/support.h"
+
+/* Each field of a merge takes one operation, and each accumulator up to four. */
+#define SPARE_OPS (4 * MAX_REGISTERS)
+/* A cut, a batch of its inner side, and a copy of the sink's rows can each need a set at once. */
+#define SPARE_OUTPUT_SETS 3
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static Task *registry;
 static uint64_t last_id;
-
-static void
-run_free(PipelineRun *run)
-{
-	Stream *stream = run->task->budget.stream;
-
-	batch_close(run);
-	input_clear(stream, &run->waiting);
-	for (uint32_t stage = 0; stage < run->stage_count; stage++)
-	{
-		row_store_free(&run->states[stage].questions);
-		free(run->states[stage].loop_steps);
-	}
-	for (uint32_t column = 0; column < run->pinned_count; column++)
-		column_release(stream, run->pinned[column]);
-	row_store_free(&run->store);
-	groups_free(&run->groups);
-	memory_release_all(&run->memory);
-	free(run->pinned);
-	free(run->stages);
-	free(run->states);
-	free(run);
-}
 
 static void
 unregister(Task *task)
@@ -45,21 +27,34 @@ unregister(Task *task)
 	pthread_mutex_unlock(&registry_lock);
 }
 
-void
-task_end(Task *task)
+/* Returns the space, in which kept inner sides may still have rows. */
+static SpillSpace *
+free_task(Task *task)
 {
-	if (task == NULL)
-		return;
+	SpillSpace *space = task->space;
+
 	unregister(task);
 	for (uint32_t pipeline = 0; task->runs != NULL && pipeline < task->pipeline_count; pipeline++)
 		if (task->runs[pipeline] != NULL)
-			run_free(task->runs[pipeline]);
+			pipeline_run_free(task->runs[pipeline]);
 	if (task->device_constants != NULL)
 		device_release(task->budget.stream, task->device_constants,
 					   task->spec->sizes[ARRAY_CONSTANTS]);
 	free(task->runs);
+	free(task->retired_steps);
+	free(task->steps);
+	free(task->ops);
+	free(task->outputs);
 	free(task->spec);
 	free(task);
+	return space;
+}
+
+void
+task_end(Task *task)
+{
+	if (task != NULL)
+		spill_space_free(free_task(task));
 }
 
 static bool
@@ -105,10 +100,18 @@ pipeline_is_whole(const Task *task, uint32_t index)
 	return true;
 }
 
+static void *
+copy_with_room(const TaskSpec *spec, TaskArray array, size_t room)
+{
+	return memcpy(host_allocate(1, spec->sizes[array] + room),
+				  (const char *) spec + task_array_offset(spec, array), spec->sizes[array]);
+}
+
 static bool
 read_spec(Task *task, const TaskSpec *spec, uint64_t size)
 {
 	char *copy;
+	size_t most_outputs;
 
 	if (size < sizeof(TaskSpec))
 		return false;
@@ -121,22 +124,27 @@ read_spec(Task *task, const TaskSpec *spec, uint64_t size)
 	copy = host_duplicate(spec, size);
 	task->spec = (TaskSpec *) copy;
 	task->pipelines = (PipelineSpec *) (copy + task_array_offset(spec, ARRAY_PIPELINES));
-	task->steps = (StepSpec *) (copy + task_array_offset(spec, ARRAY_STEPS));
-	task->ops = (Op *) (copy + task_array_offset(spec, ARRAY_OPS));
-	task->outputs = (Output *) (copy + task_array_offset(spec, ARRAY_OUTPUTS));
+	task->op_count = spec->sizes[ARRAY_OPS] / sizeof(Op);
+	task->output_count = spec->sizes[ARRAY_OUTPUTS] / sizeof(Output);
+	most_outputs = (size_t) task->op_count + task->output_count + MAX_JOIN_KEYS;
+	task->steps = copy_with_room(spec, ARRAY_STEPS, SPARE_STEPS * sizeof(StepSpec));
+	task->ops = copy_with_room(spec, ARRAY_OPS, sizeof(Op[SPARE_OPS]));
+	task->outputs =
+		copy_with_room(spec, ARRAY_OUTPUTS, SPARE_OUTPUT_SETS * most_outputs * sizeof(Output));
 	task->accumulators = (Accumulator *) (copy + task_array_offset(spec, ARRAY_ACCUMULATORS));
 	task->constants = copy + task_array_offset(spec, ARRAY_CONSTANTS);
 	task->pipeline_count = spec->sizes[ARRAY_PIPELINES] / sizeof(PipelineSpec);
 	task->step_count = spec->sizes[ARRAY_STEPS] / sizeof(StepSpec);
+	task->retired_steps = host_allocate(task->step_count, sizeof(StepReport));
 	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
 		if (!pipeline_is_whole(task, pipeline))
 			return false;
 	return true;
 }
 
-/* Moves a finished inner side, and its share of the budget, to the next scan's task. */
+/* Takes a finished inner side from the previous scan's task. */
 static PipelineRun *
-adopt_run(Task *task, Task *previous, uint32_t pipeline)
+take_kept_run(Task *previous, uint32_t pipeline)
 {
 	PipelineRun *run;
 
@@ -145,34 +153,29 @@ adopt_run(Task *task, Task *previous, uint32_t pipeline)
 		return NULL;
 	run = previous->runs[pipeline];
 	previous->runs[pipeline] = NULL;
-	for (uint32_t block = 0; block < run->memory.block_count; block++)
-		if (run->memory.blocks[block].charge == CHARGED)
-			task->budget.used += run->memory.blocks[block].size;
 	return run;
 }
 
 static bool
 create_runs(Task *task, Task *previous)
 {
-	task->runs = host_allocate(task->pipeline_count, sizeof(PipelineRun *));
+	task->runs = host_allocate(task->pipeline_count + 1, sizeof(PipelineRun *));
 	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
 	{
 		const PipelineSpec *spec = &task->pipelines[pipeline];
-		PipelineRun *run = spec->kept ? adopt_run(task, previous, pipeline)
-									  : host_allocate(1, sizeof(PipelineRun));
+		PipelineRun *run =
+			spec->kept ? take_kept_run(previous, pipeline) : host_allocate(1, sizeof(PipelineRun));
 
 		if (run == NULL)
 			return false;
-		run->task = task;
-		run->spec = spec;
-		run->memory.budget = &task->budget;
+		pipeline_run_attach(run, task, spec);
 		task->runs[pipeline] = run;
 	}
 	return true;
 }
 
 Task *
-task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments)
+task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments, Peer *peer)
 {
 	Task *task = host_allocate(1, sizeof(Task));
 	bool whole;
@@ -180,15 +183,20 @@ task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *argum
 	if (previous != NULL)
 		unregister(previous);
 	task->arguments = arguments;
+	task->peer = peer;
 	task->budget.stream = arguments->stream;
 	whole = read_spec(task, spec, size) && create_runs(task, previous);
-	task_end(previous);
+	task->space = previous != NULL ? free_task(previous) : spill_space_create();
 	if (!whole)
 	{
 		task_end(task);
 		return NULL;
 	}
 	task->budget.limit = task->spec->work_mem;
+	task->space->budget = &task->budget;
+	task->space->peer = peer;
+	task->space->memory_limit = task->spec->spill_memory;
+	task->space->memory_peak = task->space->memory_used;
 
 	pthread_mutex_lock(&registry_lock);
 	task->id = ++last_id;

@@ -9,18 +9,28 @@
 
 #include "service/batch_state.h"
 #include "service/groups.h"
+#include "service/spill.h"
+
+/* The depth at which a leg of a pipeline ends. */
+typedef struct Cut
+{
+	const Spill *inner; /* NULL for the last leg */
+	StepSpec lookup;
+} Cut;
 
 typedef struct PipelineRun
 {
 	struct Task *task;
 	const PipelineSpec *spec;
-	Owner memory;
+	Owner memory; /* of the stages */
+	Owner sink_memory;
 	Input waiting;	 /* under the registry's lock */
 	Column **pinned; /* cached columns, which the sink may point into */
 	uint32_t pinned_count;
 	uint64_t source_rows;
 
-	Stage *stages; /* NULL until the pipeline first runs */
+	bool started;
+	Stage *stages;
 	StageState *states;
 	uint32_t stage_count;
 	uint32_t context_words;
@@ -33,15 +43,34 @@ typedef struct PipelineRun
 	Groups groups;
 	JoinTable table; /* of a finished inner side */
 	bool finished;
+
+	Spill *spill;			   /* the sink's rows, if they do not stay on the device */
+	PipelineSpec own_spec;	   /* of a leg, or of a pipeline that the service has made */
+	const PipelineSpec *whole; /* if it is cut into legs */
+	Cut cut;
+	uint8_t merge_level; /* how many times its source's groups have been spilled */
 } PipelineRun;
 
+/* After the task's own steps. */
+enum
+{
+	SPARE_STEP_COPY,
+	SPARE_STEP_MERGE,
+	SPARE_STEPS
+};
+
+/* The steps, operations, outputs and runs have spare room at their ends, for work in batches. */
 typedef struct Task
 {
 	struct Task *next;
 	uint64_t id;
 	Budget budget;
 	Arguments *arguments;
+	Peer *peer;
+	SpillSpace *space;
 	TaskReport report;
+	StepReport *retired_steps; /* the sums of stages that have gone */
+	PipelineRun *asking_run;   /* takes all answers, if it is set */
 
 	TaskSpec *spec;
 	PipelineSpec *pipelines;
@@ -53,6 +82,8 @@ typedef struct Task
 	char *device_constants; /* if there are many */
 	uint32_t pipeline_count;
 	uint32_t step_count;
+	uint32_t op_count;
+	uint32_t output_count; /* in use, spare ones too */
 	PipelineRun **runs;
 } Task;
 
@@ -60,12 +91,19 @@ typedef struct Task
  * Begins a task, or with `previous` another scan of it that keeps the inner sides marked as kept.
  * Returns NULL, having ended `previous`, if the description is not whole.
  */
-extern Task *task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments);
+extern Task *task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments,
+						Peer *peer);
 extern void task_end(Task *task);
 
 /* Calls `add` on a pipeline's waiting input, if there is such a pipeline with that many columns. */
 extern bool task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,
 						   void (*add)(Input *input, void *argument), void *argument);
 extern Input task_take_input(PipelineRun *run);
+
+static inline Op
+op_load_source(uint16_t column, uint8_t kind, uint8_t result)
+{
+	return (Op){OP_COLUMN, kind, .result = result, .column = {column, SOURCE_RELATION, kind}};
+}
 
 #endif

@@ -2,10 +2,13 @@
 
 #include <pthread.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 #include "service/support.h"
 
 #define WORKSPACE_ALIGNMENT 64
+/* More would only wait for memory. */
+#define MOST_HOST_THREADS 16
 
 typedef struct Job
 {
@@ -96,3 +99,22 @@ thread_pool_run(void *workspace, PoolWork work, const void *argument, uint32_t p
 	pthread_mutex_unlock(&lock);
 	pthread_cond_destroy(&job.all_finished);
 } /* NOLINT(clang-analyzer-core.StackAddressEscape): its last part took the job off the list. */
+
+static void
+start_for_host(void)
+{
+	long cores = sysconf(_SC_NPROCESSORS_ONLN);
+
+	if (workspace_bytes == 0)
+		thread_pool_start(LESSER(GREATER(cores, 1), MOST_HOST_THREADS) - 1, WORKSPACE_ALIGNMENT);
+}
+
+void
+thread_pool_run_on_host(PoolWork work, const void *argument, uint32_t parts)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_for_host);
+	if (parts > 0)
+		thread_pool_run(NULL, work, argument, parts);
+}

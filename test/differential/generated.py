@@ -17,14 +17,23 @@ MAX_FAILURES = 5
 
 # The least share of the queries returning rows that must be offloaded, in percent.
 MINIMUM_OFFLOADED = 90
+# And that must run in batches.
+MINIMUM_BATCHED = 20
+
+SETTINGS = {
+    "result_buffer": ("DEFAULT", "'8kB'"),
+    "work_mem": ("DEFAULT", "DEFAULT", "DEFAULT", "'64kB'", "'64kB'", "'96kB'"),
+    "spill_memory": ("DEFAULT", "'2MB'", "0"),
+    "radix_rows": ("DEFAULT", "1"),
+}
 
 
 def run(tally, patterns):
     if not patterns:
-        run_queries(tally, DEFAULT_SEED, range(DEFAULT_QUERIES), MINIMUM_OFFLOADED)
+        run_queries(tally, DEFAULT_SEED, range(DEFAULT_QUERIES), MINIMUM_OFFLOADED, MINIMUM_BATCHED)
 
 
-def run_queries(tally, seed, numbers, minimum_offloaded=0):
+def run_queries(tally, seed, numbers, minimum_offloaded=0, minimum_batched=0):
     """A query and its tables depend on the seed and the query's number alone."""
     share = offload.Share("generated queries")
     enough_failures = len(tally.failures) + MAX_FAILURES
@@ -45,6 +54,7 @@ def run_queries(tally, seed, numbers, minimum_offloaded=0):
         example = next(name for name, why in share.misses if why == reason)
         print(f"not offloaded: {count} with {reason}, such as {example}")
     share.report(tally, minimum_offloaded)
+    share.report_batched(tally, minimum_batched)
 
 
 def _load(session, tables):
@@ -55,9 +65,12 @@ def _load(session, tables):
 
 
 def _run_query(tally, share, session, name, rng, tables):
+    settings = {"mode": "force"} | {key: rng.choice(values) for key, values in SETTINGS.items()}
+    force = "; ".join(f"SET gpujoin.{key} = {value}" for key, value in settings.items())
+    if settings["work_mem"] != "DEFAULT":
+        # Only the larger tables outgrow it.
+        tables = sorted(tables, key=lambda table: table.rows)[-rng.choice((2, 3, 5)) :]
     query, used = random_query(rng, tables)
-    buffer = rng.choice(("DEFAULT", "'8kB'"))
-    force = f"SET gpujoin.mode = force; SET gpujoin.result_buffer = {buffer}"
 
     session.execute("SET gpujoin.mode = off")
     expected = compare.outcome(session, query)

@@ -22,7 +22,7 @@ def miss_reason(explained):
     """Says why the explained query does not count as offloaded, or returns None."""
     if isinstance(explained, SqlError):
         return f"EXPLAIN ANALYZE failed with {explained}"
-    nodes = list(_nodes(json.loads(explained.rows[0][0])[0]["Plan"]))
+    nodes = _plan_nodes(explained)
     if fallbacks := [node["Fallback"] for node in nodes if "Fallback" in node]:
         return f"fallback: {fallbacks[0]}"
     executed = {node["Node Type"] for node in nodes if node.get("Actual Loops")}
@@ -31,6 +31,10 @@ def miss_reason(explained):
     if not any(node.get("Custom Plan Provider") == "GpuJoin" for node in nodes):
         return "no GpuJoin node"
     return None
+
+
+def _plan_nodes(explained):
+    return list(_nodes(json.loads(explained.rows[0][0])[0]["Plan"]))
 
 
 def _nodes(plan):
@@ -45,18 +49,25 @@ class Share:
     def __init__(self, name):
         self.name = name
         self.total = 0
+        self.batched = 0
         self.misses = []  # (query's name, reason)
 
     def add(self, query_name, explained):
         self.total += 1
         if reason := miss_reason(explained):
             self.misses.append((query_name, reason))
+        elif any("Batches" in node for node in _plan_nodes(explained)):
+            self.batched += 1
 
     def report(self, tally, minimum_percent):
-        offloaded = self.total - len(self.misses)
-        percent = 100 * offloaded / max(self.total, 1)
-        line = f"offloaded {offloaded} of {self.total} {self.name} that return rows: {percent:.1f}%"
-        print(line)
+        self._report(tally, "offloaded", self.total - len(self.misses), minimum_percent)
+
+    def report_batched(self, tally, minimum_percent):
+        self._report(tally, "batched", self.batched, minimum_percent)
+
+    def _report(self, tally, verb, count, minimum_percent):
+        percent = 100 * count / max(self.total, 1)
+        print(f"{verb} {count} of {self.total} {self.name} that return rows: {percent:.1f}%")
         if minimum_percent:
             problem = f"below {minimum_percent}%" if percent < minimum_percent else None
-            tally.record(f"offloaded share of {self.name}", problem)
+            tally.record(f"{verb} share of {self.name}", problem)

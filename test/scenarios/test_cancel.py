@@ -59,6 +59,17 @@ class Cancel(Scenario):
         self.assert_canceled()
         self.assert_all_is_well()
 
+    def test_in_the_midst_of_batches(self):
+        self.client.execute("SET gpujoin.work_mem = '64kB'; SET gpujoin.spill_memory = 0")
+        self.client.send(ENDLESS)
+        files = "SELECT count(*) FROM pg_ls_tmpdir()"
+        wait_until(lambda: self.number(files) > 0, "a temporary file")
+        self.client.cancel()
+        self.assert_canceled()
+        self.client.execute("RESET gpujoin.work_mem")
+        self.assertEqual(self.number(files), 0)
+        self.assert_all_is_well()
+
     def test_statement_timeout(self):
         self.client.execute("SET statement_timeout = '200ms'")
         self.client.send(ENDLESS)

@@ -1,4 +1,4 @@
-SELECT plan(29);
+SELECT plan(30);
 
 SELECT is(ARRAY[s.boot_val, s.context, s.unit], ARRAY[wanted.boot_val, wanted.context, wanted.unit],
     name || ': default, context and unit')
@@ -8,6 +8,7 @@ FROM (VALUES
     ('gpujoin.cache_size', '-1', 'postmaster', 'kB'),
     ('gpujoin.cpu_threads', '0', 'postmaster', NULL),
     ('gpujoin.work_mem', '4194304', 'user', 'kB'),
+    ('gpujoin.spill_memory', '1048576', 'user', 'kB'),
     ('gpujoin.result_buffer', '4096', 'user', 'kB'),
     ('gpujoin.feed_workers', '-1', 'user', NULL),
     ('gpujoin.use_cache', 'on', 'user', NULL),
@@ -19,13 +20,13 @@ SELECT set_eq($$ SELECT unnest(enumvals) FROM pg_settings WHERE name = 'gpujoin.
 
 SELECT throws_ok(statement, state::char(5), NULL, statement) FROM (VALUES
     ('SET gpujoin.mode = sometimes', '22023'),
-    ('SET gpujoin.work_mem = ''1023kB''', '22023'),
+    ('SET gpujoin.work_mem = ''63kB''', '22023'),
     ('SET gpujoin.result_buffer = ''7kB''', '22023'),
     ('SET gpujoin.feed_workers = -2', '22023'),
     ('SET gpujoin.device = cpu', '55P02'),
     ('SET gpujoin.cache_size = ''1GB''', '55P02'),
     ('SET gpujoin.misspelt = on', '42602')) refused(statement, state);
-SELECT lives_ok($$ SET LOCAL gpujoin.work_mem = '1MB' $$, 'the least work_mem');
+SELECT lives_ok($$ SET LOCAL gpujoin.work_mem = '64kB' $$, 'the least work_mem');
 SELECT lives_ok($$ SET LOCAL gpujoin.result_buffer = '8kB' $$, 'the least result_buffer');
 
 CREATE TABLE small AS SELECT i AS id FROM generate_series(1, 10) i;

@@ -12,6 +12,7 @@
 
 static uint32_t device_warps;
 static int connection;
+static int spill_file;
 static pthread_t session;
 static char *buffer;
 static uint64_t buffer_size;
@@ -59,6 +60,7 @@ client_connect(void)
 
 	CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
 	connection = ends[0];
+	CHECK((spill_file = memfd_create("spill", MFD_CLOEXEC)) >= 0);
 	CHECK(pthread_create(&session, NULL, serve, (void *) (intptr_t) ends[1]) == 0);
 }
 
@@ -67,6 +69,7 @@ client_disconnect(void)
 {
 	close(connection);
 	pthread_join(session, NULL);
+	close(spill_file);
 	unmap_buffer();
 }
 
@@ -77,13 +80,13 @@ client_socket(void)
 }
 
 static Reply
-exchange(Request request)
+exchange_once(Request request, int file)
 {
 	struct pollfd watched = {.fd = connection, .events = POLLIN};
 	Reply reply;
 	int descriptor;
 
-	CHECK(channel_send(connection, &request, sizeof(request), NO_DESCRIPTOR));
+	CHECK(channel_send(connection, &request, sizeof(request), file));
 	CHECK(poll(&watched, 1, -1) == 1);
 	CHECK(channel_receive(connection, &reply, sizeof(reply), &descriptor) == RECEIVED_MESSAGE);
 	if (descriptor != NO_DESCRIPTOR)
@@ -95,6 +98,20 @@ exchange(Request request)
 		close(descriptor);
 	}
 	CHECK(reply.buffer_size == buffer_size && reply.size <= buffer_size);
+	return reply;
+}
+
+static Reply
+exchange(Request request)
+{
+	Reply reply = exchange_once(request, NO_DESCRIPTOR);
+
+	while (reply.kind == REPLY_FILE)
+	{
+		CHECK(ftruncate(spill_file, (off_t) reply.value) == 0);
+		reply = exchange_once((Request){.kind = REQUEST_FILE, .pipeline = request.pipeline},
+							  spill_file);
+	}
 	return reply;
 }
 

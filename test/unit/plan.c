@@ -16,6 +16,7 @@ Message
 plan_serialize(const Plan *plan)
 {
 	TaskSpec spec = {.work_mem = plan->work_mem,
+					 .spill_memory = plan->spill_memory,
 					 .result_buffer = plan->result_buffer,
 					 .radix_rows = plan->radix_rows};
 	Message whole = {0};

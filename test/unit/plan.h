@@ -16,6 +16,7 @@ typedef bool (*Answerer)(const Cell *question, Cell *results);
 typedef struct Plan
 {
 	uint64_t work_mem;
+	uint64_t spill_memory;
 	uint64_t result_buffer;
 	uint64_t radix_rows;
 	uint32_t chunk_rows;   /* the most in one fed chunk */

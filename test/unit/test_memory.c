@@ -18,36 +18,46 @@ hungry_chain(uint32_t inner_rows)
 					{.inner = generate_table(300, 500, KEYS_UNIQUE), .join = JOIN_KIND_LEFT}}};
 }
 
+/* Too little fails before the first row. More runs in batches, and enough needs none. */
 static void
 check_rising_work_mem(Plan *plan, Rows *wanted)
 {
 	uint32_t failures = 0;
-	Execution execution;
+	uint32_t batched = 0;
 
-	for (plan->work_mem = 16384; (execution = execute_or_fail(plan)).failure != FAILURE_NONE;
-		 plan->work_mem += plan->work_mem / 2)
+	for (plan->work_mem = 16384;; plan->work_mem += plan->work_mem / 2)
 	{
-		CHECK_EQUAL(execution.failure, FAILURE_WORK_MEM);
-		CHECK_EQUAL(execution.rows->count, 0);
+		Execution execution = execute_or_fail(plan);
+
+		describe_case("work_mem %u", (uint32_t) plan->work_mem);
 		CHECK(execution.report.peak_memory <= plan->work_mem);
-		failures++;
+		if (execution.failure != FAILURE_NONE)
+		{
+			CHECK_EQUAL(execution.failure, FAILURE_WORK_MEM);
+			CHECK_EQUAL(execution.rows->count + batched, 0);
+			failures++;
+			continue;
+		}
+		CHECK_SAME_ROWS(execution.rows->width > wanted->width ? with_wide_total(execution.rows)
+															  : execution.rows,
+						wanted);
+		if (execution.report.batches == 0)
+			break;
+		batched++;
 	}
-	CHECK(failures > 0 && execution.report.peak_memory <= plan->work_mem);
-	CHECK_SAME_ROWS(execution.rows->width > wanted->width ? with_wide_total(execution.rows)
-														  : execution.rows,
-					wanted);
+	CHECK(failures > 0 && batched > 0);
 }
 
 TEST(memory_of_joins_stays_within_work_mem)
 {
-	Chain chain = hungry_chain(scaled(4000));
+	Chain chain = hungry_chain(4000);
 
 	check_rising_work_mem(chain_plan(&chain), chain_reference(&chain));
 }
 
 TEST(memory_of_groups_stays_within_work_mem)
 {
-	const Rows *source = generate_table(scaled(6000), 4000, KEYS_WITH_NULLS);
+	const Rows *source = generate_table(6000, 4000, KEYS_WITH_NULLS);
 
 	check_rising_work_mem(grouping_plan(source, KEY_TEXT, 1),
 						  grouping_reference(source, KEY_TEXT, 1));
@@ -91,6 +101,18 @@ TEST(memory_refused_to_a_join_is_reported_and_nothing_leaks)
 	Chain chain = hungry_chain(400);
 
 	CHECK_SAME_ROWS(execute_through_refusals(chain_plan(&chain)), chain_reference(&chain));
+}
+
+TEST(memory_refused_to_batches_is_reported_and_nothing_leaks)
+{
+	Chain chain = hungry_chain(700);
+	Plan *plan = chain_plan(&chain);
+
+	plan->work_mem = 98304;
+	CHECK(execute(plan).report.batches > 1);
+	client_disconnect();
+	client_connect();
+	CHECK_SAME_ROWS(execute_through_refusals(plan), chain_reference(&chain));
 }
 
 TEST(memory_refused_to_groups_is_reported_and_nothing_leaks)

@@ -1,0 +1,91 @@
+#include "service/inner_side.h"
+
+#include "service/join_table.h"
+#include "service/relay.h"
+#include "service/stages.h"
+
+/* Inner sides leave a quarter of the memory to the groups, and to the batches of the others. */
+static bool
+may_take(const Budget *budget, uint64_t size)
+{
+	return !budget_allows_batches(budget) || size == 0 ||
+		   size + budget_reach(budget) / 4 <= budget_room(budget);
+}
+
+static uint64_t
+table_size(const PipelineRun *run, uint64_t rows)
+{
+	return run->spec->key_count > 0 ? rows * JOIN_TABLE_BYTES_A_ROW : 0;
+}
+
+static bool
+start_spilling(PipelineRun *run)
+{
+	RowStore *store = &run->store;
+
+	run->spill = spill_create(run->task->space, store->outputs, store->column_count,
+							  (SpillKeys){.count = run->spec->key_count});
+	return relay_spill_columns(run->task, store->columns, row_store_rows(store), run->spill) &&
+		   relay_open_sink(run, run->spill);
+}
+
+bool
+inner_side_tend(PipelineRun *run)
+{
+	RowStore *store = &run->store;
+
+	if (run->spill != NULL)
+		return relay_tend_sink(run);
+	if (!row_store_overflowed(store))
+		return true;
+	if (may_take(&run->task->budget,
+				 GREATER(row_store_growth(store), table_size(run, store->status->rows))))
+		return row_store_grow(store);
+	return start_spilling(run);
+}
+
+static bool
+build_table(PipelineRun *run)
+{
+	if (!row_store_reserve(&run->store, 1))
+		return false;
+	row_store_seal(&run->store);
+	return join_table_build(run);
+}
+
+bool
+inner_side_finish(PipelineRun *run)
+{
+	if (run->spill == NULL &&
+		may_take(&run->task->budget, table_size(run, row_store_rows(&run->store))))
+		return build_table(run);
+	if ((run->spill == NULL && !start_spilling(run)) || !relay_close_sink(run))
+		return false;
+	run->table.rows = LESSER(run->spill->total.rows, UINT32_MAX);
+	return true;
+}
+
+uint64_t
+inner_side_row_size(const Spill *spill)
+{
+	return spill_row_size(spill) + (spill->keys.count > 0 ? JOIN_TABLE_BYTES_A_ROW : 0);
+}
+
+PipelineRun *
+inner_side_load(Task *task, const Slices *rows)
+{
+	PipelineRun *run = relay_create_copier(task, rows->spill);
+	Span outputs = run->spec->outputs;
+
+	run->own_spec.key_count = rows->spill->keys.count;
+	row_store_init(&run->store, &run->sink_memory, task->outputs + outputs.first, outputs.count,
+				   false);
+	run->finished =
+		stages_plan(run) && row_store_reserve(&run->store, rows->total.rows) &&
+		(rows->total.heap == 0 || row_store_replace_heap(&run->store, rows->total.heap)) &&
+		relay_feed(run, rows) && build_table(run);
+	if (run->finished)
+		return run;
+	relay_end(run);
+	return NULL;
+}
