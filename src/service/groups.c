@@ -6,7 +6,7 @@
 #define LEAST_GROUPS 256
 #define MOST_GROUPS_AT_FIRST 16384
 #define MOST_GROUPS ((uint64_t) 1 << 30)
-#define LEAST_HEAP_SIZE 16384
+#define LEAST_HEAP_SIZE 1024
 #define USUAL_STRING_SIZE 32
 
 static uint64_t

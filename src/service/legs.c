@@ -142,7 +142,7 @@ lookup_after_cut(Task *task, Cut cut)
 	lookup.may_ask = false;
 	lookup.questions.count = 0;
 	lookup.ops = (Span){task->op_count, cut.inner->keys.count};
-	for (uint16_t key = 0; key < lookup.ops.count; key++)
+	for (uint16_t key = 0; key < cut.inner->keys.count; key++)
 		task->ops[lookup.ops.first + key] =
 			op_load_source(key, cut.inner->kinds[key], (uint8_t) key);
 	lookup.on_column = lookup.ops.count == 1;

@@ -6,15 +6,19 @@
 /* With less, batches would hold a few rows each. */
 #define LEAST_BATCHED_MEMORY ((uint64_t) 64 << 10)
 
-/* Passing memory, the driver and other tasks need some of the device too. */
+/*
+ * Passing memory, the driver and other tasks need some of the device too. A little is always tried
+ * for, so that a crowded device does not shrink the batches to a row each.
+ */
 uint64_t
 budget_room(const Budget *budget)
 {
 	uint64_t usable = device.report.memory_total / 16 * 15;
 	uint64_t taken = __atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED);
+	uint64_t spare = (usable - LESSER(taken, usable)) / 4 * 3;
 
 	return LESSER(budget->limit - LESSER(budget->used, budget->limit),
-				  (usable - LESSER(taken, usable)) / 4 * 3);
+				  GREATER(spare, usable / 256));
 }
 
 uint64_t

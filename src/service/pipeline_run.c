@@ -73,6 +73,20 @@ pipeline_run_free(PipelineRun *run)
 	free(run);
 }
 
+/* The table that it describes is the larger one. */
+static StepReport
+report_sum(StepReport earlier, StepReport later)
+{
+	StepReport sum = later.inner_rows >= earlier.inner_rows ? later : earlier;
+
+	sum.rows_in = earlier.rows_in + later.rows_in;
+	sum.rows_out = earlier.rows_out + later.rows_out;
+	sum.offered = earlier.offered || later.offered;
+	for (int way = 0; way < PROBE_WAYS; way++)
+		sum.rows_by_way[way] = earlier.rows_by_way[way] + later.rows_by_way[way];
+	return sum;
+}
+
 /* The depth at a cut is reported by the leg after it. */
 void
 pipeline_run_report(const PipelineRun *run, StepReport *totals)
@@ -82,13 +96,7 @@ pipeline_run_report(const PipelineRun *run, StepReport *totals)
 
 	stages_report(run, reports);
 	for (uint32_t at = steps.first; at < steps.first + steps.count - leg_ends_at_cut(run); at++)
-	{
-		StepReport sum = reports[at].inner_rows >= totals[at].inner_rows ? reports[at] : totals[at];
-
-		sum.rows_in = totals[at].rows_in + reports[at].rows_in;
-		sum.rows_out = totals[at].rows_out + reports[at].rows_out;
-		totals[at] = sum;
-	}
+		totals[at] = report_sum(totals[at], reports[at]);
 	free(reports);
 }
 

@@ -44,11 +44,11 @@ typedef struct PipelineRun
 	JoinTable table; /* of a finished inner side */
 	bool finished;
 
+	uint8_t merge_level;	   /* how many times its source's groups have been spilled */
 	Spill *spill;			   /* the sink's rows, if they do not stay on the device */
 	PipelineSpec own_spec;	   /* of a leg, or of a pipeline that the service has made */
 	const PipelineSpec *whole; /* if it is cut into legs */
 	Cut cut;
-	uint8_t merge_level; /* how many times its source's groups have been spilled */
 } PipelineRun;
 
 /* After the task's own steps. */

@@ -4,6 +4,7 @@
 #include "grouping.h"
 
 #define SMALL_WORK_MEM 98304
+#define SMALL_DEVICE (2 << 20)
 #define SOME_SPILL_MEMORY (4 << 20)
 
 static Plan *
@@ -124,6 +125,24 @@ TEST(batches_merge_partial_groups)
 		execution = check_grouping(cramped(grouping_plan(source, key, key_count)), key, key_count);
 		check_batched(&execution);
 	}
+}
+
+TEST(batches_also_keep_within_the_device)
+{
+	Chain chain = {generate_table(200, 30000, KEYS_REPEATED),
+				   1,
+				   {{.inner = generate_table(30000, 30000, KEYS_UNIQUE),
+					 .join = JOIN_KIND_FULL,
+					 .key = KEY_TEXT}}};
+	Plan *plan = cramped(chain_plan(&chain));
+	Execution execution;
+
+	plan->work_mem = (uint64_t) 1 << 30;
+	plan->chunks_a_run = 1;
+	device.report.memory_total = device.report.memory_used + SMALL_DEVICE;
+	execution = check_chain(&chain, plan);
+	check_batched(&execution);
+	CHECK(execution.report.peak_memory < SMALL_DEVICE);
 }
 
 /* The service is then in the midst of a batch, and waits for the request to go on. */
