@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "optimizer/cost.h"
+#include "protocol/protocol.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
 
@@ -37,7 +38,10 @@ settings_define(void)
 	DefineCustomEnumVariable("gpujoin.device", "Chooses the device.",
 							 "auto means the GPU if there is one, and otherwise the CPU.",
 							 &settings->device, 0, devices, PGC_POSTMASTER, 0, NULL, NULL, NULL);
-	DefineCustomIntVariable("gpujoin.cache_size", "Bounds the column cache.",
+	DefineCustomIntVariable("gpujoin.device_count", "Sets how many devices share each join.",
+							"0 means one for each GPU.", &settings->device_count, 1, 0,
+							MOST_DEVICES, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("gpujoin.cache_size", "Bounds the column cache of each device.",
 							"-1 means half of a GPU's memory, or an eighth of the host's.",
 							&settings->cache_size, -1, -1, INT_MAX, PGC_POSTMASTER, GUC_UNIT_KB,
 							NULL, NULL, NULL);

@@ -15,6 +15,7 @@ typedef struct Settings
 {
 	int mode;
 	int device;
+	int device_count;
 	int cache_size; /* kB, or -1 */
 	int cpu_threads;
 	int work_mem;	   /* kB */

@@ -70,6 +70,7 @@ start_service(void)
 {
 	char *arguments[] = {psprintf("%s/gpujoin_service", pkglib_path),
 						 pstrdup(settings_device_name()),
+						 psprintf("%d", gpujoin_settings.device_count),
 						 psprintf("%d", gpujoin_settings.cache_size),
 						 psprintf("%d", gpujoin_settings.cpu_threads),
 						 psprintf("%d", MyProcPid),

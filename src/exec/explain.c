@@ -147,6 +147,8 @@ show_totals(const GpuJoinState *state, ExplainState *explain)
 	const Totals *totals = &state->totals;
 	bool all = explain->format != EXPLAIN_FORMAT_TEXT;
 
+	if (totals->device.devices > 1)
+		show_count("Devices", totals->device.devices, explain);
 	show_count("Pages Resident", totals->feed->pages_resident, explain);
 	show_count("Pages Streamed", totals->feed->pages_streamed, explain);
 	if (totals->feed->reasons != NIL)

@@ -73,6 +73,7 @@ report_collect(GpuJoinState *state)
 	report = (const TaskReport *) state->connection->line.buffer;
 	total->build_nanoseconds += report->build_nanoseconds;
 	total->kernel_nanoseconds += report->kernel_nanoseconds;
+	total->devices = report->devices;
 	total->launches += report->launches;
 	total->peak_memory = Max(total->peak_memory, report->peak_memory);
 	total->batches += report->batches;

@@ -29,7 +29,7 @@ typedef enum RequestKind
 	REQUEST_FILE,		/* has the descriptor that REPLY_FILE asked for; the run goes on */
 	REQUEST_REPORT,		/* gives a TaskReport */
 	REQUEST_END,		/* drop the task; has no reply */
-	REQUEST_DEVICE,		/* gives a DeviceReport */
+	REQUEST_DEVICE,		/* gives a DeviceReport for each device; value: how many */
 	REQUEST_CACHE_LIST, /* gives CachedColumnReports */
 	REQUEST_FORGET		/* TableKeys, where 0 matches anything; value: bytes freed */
 } RequestKind;
@@ -134,6 +134,8 @@ chunk_column(const ChunkHead *chunk, uint32_t index, char *address)
 		column.base = (int64_t) (uintptr_t) (address + chunk_columns_end(chunk));
 	return column;
 }
+
+#define MOST_DEVICES 16
 
 typedef struct DeviceReport
 {

@@ -108,6 +108,7 @@ typedef struct TaskReport
 	uint64_t build_nanoseconds;
 	uint64_t kernel_nanoseconds;
 	uint64_t launches;
+	uint64_t devices;
 	uint64_t peak_memory;
 	uint64_t batches; /* of spilled inner sides and groups */
 	uint64_t spill_memory;

@@ -6,6 +6,7 @@
 #include "service/radix_probe.h"
 #include "service/stages.h"
 #include "service/support.h"
+#include "service/team.h"
 
 #define SLICE_MICROSECONDS 5000
 /* A warp drains its queues between most morsels, so they are long; a few each even out the load. */
@@ -188,7 +189,7 @@ batch_open_input(PipelineRun *run, Input input)
 
 /* A batch of one chunk whose columns belong to something else. */
 static bool
-open_rows(PipelineRun *run, const KdsColumn *columns, uint32_t rows, int unmatched_of)
+open_rows(PipelineRun *run, const KdsColumn *columns, Span rows, int unmatched_of)
 {
 	Batch *batch = &run->batch;
 	size_t width = run->spec->source_column_count;
@@ -198,7 +199,7 @@ open_rows(PipelineRun *run, const KdsColumn *columns, uint32_t rows, int unmatch
 									 : host_allocate(width, sizeof(KdsColumn));
 	batch->memo_offsets = host_allocate(2, sizeof(uint32_t));
 	input_add_chunk(&batch->input, NULL, 0);
-	input_add_range(&batch->input, 0, rows);
+	input_add_range(&batch->input, rows.first, rows.first + rows.count);
 	return open_ranges(run);
 }
 
@@ -206,13 +207,13 @@ bool
 batch_open_groups(PipelineRun *run, const Groups *groups)
 {
 	run->source_rows = groups_count(groups);
-	return open_rows(run, groups->columns, groups_count(groups), NO_STAGE_INDEX);
+	return open_rows(run, groups->columns, (Span){0, groups_count(groups)}, NO_STAGE_INDEX);
 }
 
 bool
-batch_open_unmatched(PipelineRun *run, uint32_t stage)
+batch_open_unmatched(PipelineRun *run, uint32_t stage, Span rows)
 {
-	return open_rows(run, NULL, run->stages[stage].table.rows, (int) stage);
+	return open_rows(run, NULL, rows, (int) stage);
 }
 
 void
@@ -389,6 +390,8 @@ batch_launch(PipelineRun *run)
 	if (sent != ARGUMENTS_SENT)
 		return budget_fail(&task->budget, FAILURE_DEVICE_MEMORY);
 	device.run_pipeline(task->budget.stream, pipeline, run->batch.warp_count);
+	if (!team_wait(task))
+		return false;
 	arguments_collect(task->arguments);
 
 	task->report.launches++;

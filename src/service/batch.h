@@ -9,7 +9,7 @@
 /* Each opens a batch unless there turn out to be no rows to read. The first takes the input. */
 extern bool batch_open_input(PipelineRun *run, Input input);
 extern bool batch_open_groups(PipelineRun *run, const Groups *groups);
-extern bool batch_open_unmatched(PipelineRun *run, uint32_t stage);
+extern bool batch_open_unmatched(PipelineRun *run, uint32_t stage, Span rows);
 
 /* Runs the warps for one time slice at most, and closes the batch if they have all finished. */
 extern bool batch_launch(PipelineRun *run);

@@ -43,7 +43,7 @@ typedef struct Table
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Table *tables;
 static uint64_t capacity;
-static uint64_t used;
+static uint64_t used[MOST_DEVICES];
 static uint64_t ticks; /* orders uses, and names pieces */
 
 void
@@ -53,14 +53,21 @@ cache_open(uint64_t size)
 }
 
 uint64_t
-cache_used(void)
+cache_used(uint32_t ordinal)
 {
 	uint64_t size;
 
 	pthread_mutex_lock(&lock);
-	size = used;
+	size = used[ordinal];
 	pthread_mutex_unlock(&lock);
 	return size;
+}
+
+/* Small tables would otherwise all be on the first. */
+uint32_t
+cache_device_of(const PieceHead *head)
+{
+	return (head->table.relation + head->segment) % device.count;
 }
 
 static Column *
@@ -84,7 +91,7 @@ drop_column(Stream *stream, Piece *piece, uint32_t slot)
 {
 	if (piece_column(piece, slot) == NULL)
 		return;
-	used -= piece->slots[slot]->size;
+	used[piece->slots[slot]->device] -= piece->slots[slot]->size;
 	column_release(stream, piece->slots[slot]);
 	piece->slots[slot] = NULL;
 }
@@ -145,12 +152,13 @@ use_columns(Table *table, const ColumnKey *keys, uint32_t count)
 static void
 evict_column(Stream *stream, Table *table, uint32_t slot, uint64_t size)
 {
-	for (uint32_t segment = table->segment_count; used + size > capacity && segment-- > 0;)
+	for (uint32_t segment = table->segment_count;
+		 used[stream->device] + size > capacity && segment-- > 0;)
 		for (Piece **link = &table->segments[segment]; *link != NULL;)
 		{
 			const Column *column = piece_column(*link, slot);
-			bool idle =
-				column != NULL && __atomic_load_n(&column->references, __ATOMIC_RELAXED) == 1;
+			bool idle = column != NULL && column->device == stream->device &&
+						__atomic_load_n(&column->references, __ATOMIC_RELAXED) == 1;
 
 			if (idle)
 				drop_column(stream, *link, slot);
@@ -170,7 +178,7 @@ make_room(Stream *stream, uint64_t size, uint64_t protected_since)
 {
 	uint64_t tried = 0;
 
-	while (size <= capacity && used + size > capacity)
+	while (size <= capacity && used[stream->device] + size > capacity)
 	{
 		Table *oldest = NULL;
 		uint32_t oldest_slot = 0;
@@ -190,7 +198,7 @@ make_room(Stream *stream, uint64_t size, uint64_t protected_since)
 		evict_column(stream, oldest, oldest_slot, size);
 		tried = oldest_use;
 	}
-	return used + size <= capacity;
+	return used[stream->device] + size <= capacity;
 }
 
 static bool
@@ -303,7 +311,7 @@ cache_admit(Stream *stream, const PieceHead *head, Column **columns, uint32_t co
 			if (*slot == NULL)
 			{
 				*slot = columns[column];
-				used += (*slot)->size;
+				used[(*slot)->device] += (*slot)->size;
 			}
 			else
 				column_release(stream, columns[column]);
@@ -485,6 +493,16 @@ cache_revalidate(Stream *stream, const char *payload, uint64_t size)
 	pthread_mutex_unlock(&lock);
 }
 
+static uint64_t
+used_in_all(void)
+{
+	uint64_t size = 0;
+
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+		size += used[ordinal];
+	return size;
+}
+
 static bool
 field_matches(uint32_t pattern, uint32_t field)
 {
@@ -497,7 +515,7 @@ cache_forget(Stream *stream, const TableKey *pattern)
 	uint64_t freed;
 
 	pthread_mutex_lock(&lock);
-	freed = used;
+	freed = used_in_all();
 	for (Table **link = &tables; *link != NULL;)
 	{
 		Table *table = *link;
@@ -516,7 +534,7 @@ cache_forget(Stream *stream, const TableKey *pattern)
 		free(table->columns);
 		free(table);
 	}
-	freed -= used;
+	freed -= used_in_all();
 	pthread_mutex_unlock(&lock);
 	return freed;
 }

@@ -10,8 +10,11 @@
 #include "service/buffer.h"
 #include "service/chunk.h"
 
+/* The size is that of each device's part. */
 extern void cache_open(uint64_t size);
-extern uint64_t cache_used(void);
+extern uint64_t cache_used(uint32_t ordinal);
+/* Where a piece belongs: a table's segments are dealt to the devices in turn. */
+extern uint32_t cache_device_of(const PieceHead *head);
 
 /* Keeps an uploaded chunk if there is room. It may swap `columns` for equal ones that it has. */
 extern bool cache_admit(Stream *stream, const PieceHead *head, Column **columns, uint32_t count);

@@ -36,7 +36,8 @@ chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns)
 		device.copy(stream, address, packed, size);
 		packed += size;
 		columns[done] = host_allocate(1, sizeof(Column));
-		*columns[done] = (Column){1, size, *header, kds_bind(header, chunk->rows, address)};
+		*columns[done] =
+			(Column){1, size, *header, kds_bind(header, chunk->rows, address), stream->device};
 	}
 	/* Other streams will read the columns. */
 	device.wait(stream);
@@ -69,7 +70,7 @@ column_release(Stream *stream, Column *column)
 {
 	if (__atomic_sub_fetch(&column->references, 1, __ATOMIC_ACQ_REL) > 0)
 		return;
-	device_release(stream, column->data.values, column->size);
+	device_release(stream_for_release(stream, column->device), column->data.values, column->size);
 	free(column);
 }
 
@@ -99,6 +100,30 @@ input_add_range(Input *input, uint32_t first_row, uint32_t end_row)
 		}
 	}
 	APPEND(input->ranges, input->range_count, range);
+}
+
+Input
+input_take_device(Input *input, uint32_t ordinal)
+{
+	Input parts[2] = {{.transient = input->transient}, {.transient = input->transient}};
+	uint32_t width = input->column_count / GREATER(input->chunk_count, 1);
+	uint32_t range = 0;
+
+	for (uint32_t chunk = 0; chunk < input->chunk_count; chunk++)
+	{
+		size_t first = (size_t) chunk * width;
+		Input *part = &parts[(width > 0 ? input->columns[first]->device : 0) == ordinal];
+
+		for (uint32_t column = 0; column < width; column++)
+			APPEND(part->columns, part->column_count, input->columns[first + column]);
+		part->chunk_count++;
+		for (; range < input->range_count && input->ranges[range].chunk == chunk; range++)
+			input_add_range(part, input->ranges[range].first_row, input->ranges[range].end_row);
+	}
+	free(input->columns);
+	free(input->ranges);
+	*input = parts[0].chunk_count > 0 ? parts[0] : (Input){0};
+	return parts[1];
 }
 
 uint64_t

@@ -13,6 +13,7 @@ typedef struct Column
 	uint64_t size;
 	KdsHeader header;
 	KdsColumn data;
+	uint32_t device;
 } Column;
 
 /* Rows to read, and a reference to each column of their chunks. */
@@ -38,6 +39,8 @@ extern void column_release(Stream *stream, Column *column);
 /* Takes new references. The ranges that follow belong to this chunk. */
 extern void input_add_chunk(Input *input, Column *const *columns, uint32_t count);
 extern void input_add_range(Input *input, uint32_t first_row, uint32_t end_row);
+/* Removes and returns the chunks that are on one device. Those with no column are on the first. */
+extern Input input_take_device(Input *input, uint32_t ordinal);
 extern uint64_t input_rows(const Input *input);
 /* Numbers the ranges' morsels, and returns how many there are. */
 extern uint32_t input_cut(Input *input, uint32_t morsel_rows);

@@ -1,5 +1,6 @@
 /*
- * The device that this service runs: a GPU, or the processor's own cores.
+ * The devices that this service runs, which are all alike: GPUs, or the processor's own cores.
+ * Several logical devices can share one card or one processor. None reads another's memory.
  *
  * Work on one stream happens in order, and is certain to be over only after wait(). A failure other
  * than a lack of memory ends the service, since a CUDA context does not recover from one.
@@ -9,11 +10,16 @@
 
 #include "protocol/protocol.h"
 
-typedef struct Stream Stream;
+typedef struct Stream
+{
+	uint32_t device;
+	void *own;
+} Stream;
 
 typedef struct Device
 {
 	DeviceReport report;
+	uint32_t count;
 	uint64_t default_cache_size;
 	uint32_t tile_rows;
 	uint32_t span_rows; /* that the leading filters take at once */
@@ -23,7 +29,7 @@ typedef struct Device
 	uint32_t replicas;			/* of the first groups' totals */
 	uint32_t replicated_groups;
 
-	Stream *(*open_stream)(void);
+	void (*open_stream)(Stream *stream);
 	void (*close_stream)(Stream *stream);
 	void *(*allocate)(Stream *stream, size_t size); /* NULL if there is no room */
 	void (*release)(Stream *stream, void *address);
@@ -39,12 +45,18 @@ typedef struct Device
 
 extern Device device;
 
-/* Returns NULL, or why there is no GPU to use. */
-extern const char *device_open_cuda(void);
+/* Returns NULL, or why there is no GPU to use. With a count of 0, one device for each card. */
+extern const char *device_open_cuda(uint32_t count);
 /* With 0 threads, one for each core. */
-extern void device_open_cpu(uint32_t threads);
+extern void device_open_cpu(uint32_t count, uint32_t threads);
 
-/* Allocation that the device's report accounts for. */
+extern Stream *stream_open(uint32_t ordinal);
+extern void stream_close(Stream *stream);
+/* A stream of the given device that can release idle memory: this one, if it is that device's. */
+extern Stream *stream_for_release(Stream *stream, uint32_t ordinal);
+
+extern uint64_t device_memory_used(uint32_t ordinal);
+/* Allocation that the above accounts for. */
 extern void *device_allocate(Stream *stream, size_t size);
 extern void device_release(Stream *stream, void *address, size_t size);
 /* Runs an item kernel in launches short enough to share the device. */

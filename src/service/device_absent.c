@@ -4,7 +4,8 @@
 #include "service/device.h"
 
 const char *
-device_open_cuda(void)
+device_open_cuda(uint32_t count)
 {
+	(void) count;
 	return "gpujoin was built without CUDA";
 }

@@ -22,16 +22,16 @@
 
 static const CpuKernels *kernels;
 
-static Stream *
-open_stream(void)
+static void
+open_stream(Stream *stream)
 {
-	return thread_pool_new_workspace();
+	stream->own = thread_pool_new_workspace();
 }
 
 static void
 close_stream(Stream *stream)
 {
-	free(stream);
+	free(stream->own);
 }
 
 static void *
@@ -39,10 +39,8 @@ allocate(Stream *stream, size_t size)
 {
 	void *address;
 
-	(void) stream;
 	/* The kernel would grant more than there is, and kill a server process when it is touched. */
-	if (__atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED) + size >
-		device.report.memory_total)
+	if (device_memory_used(stream->device) + size > device.report.memory_total)
 		return NULL;
 	if (size < 2 * HUGE_PAGE)
 		return malloc(size);
@@ -88,7 +86,7 @@ zero(Stream *stream, void *address, size_t size)
 {
 	Extent extent = {address, size};
 
-	thread_pool_run(stream, zero_part, &extent, size / BYTES_A_PART + 1);
+	thread_pool_run(stream->own, zero_part, &extent, size / BYTES_A_PART + 1);
 }
 
 static void
@@ -100,7 +98,7 @@ run_warp(void *workspace, const void *pipeline, uint32_t warp)
 static void
 run_pipeline(Stream *stream, const Pipeline *pipeline, uint32_t warps)
 {
-	thread_pool_run(stream, run_warp, pipeline, warps);
+	thread_pool_run(stream->own, run_warp, pipeline, warps);
 }
 
 static uint64_t
@@ -122,7 +120,7 @@ run_some_items(void *workspace, const void *argument, uint32_t part)
 static void
 run_items(Stream *stream, const ItemLaunch *launch)
 {
-	thread_pool_run(stream, run_some_items, launch,
+	thread_pool_run(stream->own, run_some_items, launch,
 					(launch->end - launch->first - 1) / part_items(launch) + 1);
 }
 
@@ -205,9 +203,9 @@ best_kernels(void)
 }
 
 void
-device_open_cpu(uint32_t threads)
+device_open_cpu(uint32_t count, uint32_t threads)
 {
-	uint64_t memory = memory_limit();
+	uint64_t memory = memory_limit() / GREATER(count, 1);
 	cpu_set_t cores;
 
 	if (threads == 0)
@@ -221,6 +219,7 @@ device_open_cpu(uint32_t threads)
 	/* The other half is left to the server. */
 	device = (Device){
 		.report = {.name = "CPU", .threads = threads, .memory_total = memory / 2},
+		.count = GREATER(count, 1),
 		.default_cache_size = memory / 8,
 		.tile_rows = CPU_TILE_ROWS,
 		.span_rows = CPU_TILE_ROWS,

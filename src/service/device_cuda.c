@@ -12,6 +12,9 @@
 #define CHECK(call) check(call, #call)
 #define TABLE_BYTES_A_KEY 16
 
+static int cards[MOST_DEVICES];
+static uint32_t card_count;
+
 static void
 check(cudaError_t error, const char *call)
 {
@@ -30,19 +33,26 @@ had_memory(cudaError_t error, const char *call)
 	return error == cudaSuccess;
 }
 
-static Stream *
-open_stream(void)
+/* Makes the stream's card this thread's. */
+static cudaStream_t
+enter(const Stream *stream)
 {
-	cudaStream_t stream;
+	if (card_count > 1)
+		CHECK(cudaSetDevice(cards[stream->device % card_count]));
+	return stream->own;
+}
 
-	CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-	return (Stream *) stream;
+static void
+open_stream(Stream *stream)
+{
+	enter(stream);
+	CHECK(cudaStreamCreateWithFlags((cudaStream_t *) &stream->own, cudaStreamNonBlocking));
 }
 
 static void
 close_stream(Stream *stream)
 {
-	CHECK(cudaStreamDestroy((cudaStream_t) stream));
+	CHECK(cudaStreamDestroy(enter(stream)));
 }
 
 static void *
@@ -50,7 +60,7 @@ allocate(Stream *stream, size_t size)
 {
 	void *address;
 
-	if (had_memory(cudaMallocAsync(&address, size, (cudaStream_t) stream), "cudaMallocAsync"))
+	if (had_memory(cudaMallocAsync(&address, size, enter(stream)), "cudaMallocAsync"))
 		return address;
 	return NULL;
 }
@@ -58,46 +68,47 @@ allocate(Stream *stream, size_t size)
 static void
 release(Stream *stream, void *address)
 {
-	CHECK(cudaFreeAsync(address, (cudaStream_t) stream));
+	CHECK(cudaFreeAsync(address, enter(stream)));
 }
 
 static void
 copy(Stream *stream, void *to, const void *from, size_t size)
 {
 	if (size > 0)
-		CHECK(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, (cudaStream_t) stream));
+		CHECK(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, enter(stream)));
 }
 
 static void
 zero(Stream *stream, void *address, size_t size)
 {
-	CHECK(cudaMemsetAsync(address, 0, size, (cudaStream_t) stream));
+	CHECK(cudaMemsetAsync(address, 0, size, enter(stream)));
 }
 
 static void
 run_pipeline(Stream *stream, const Pipeline *pipeline, uint32_t warps)
 {
-	cuda_launch_pipeline(stream, pipeline, warps);
+	cuda_launch_pipeline(enter(stream), pipeline, warps);
 	CHECK(cudaGetLastError());
 }
 
 static void
 run_items(Stream *stream, const ItemLaunch *launch)
 {
-	cuda_launch_items(stream, launch);
+	cuda_launch_items(enter(stream), launch);
 	CHECK(cudaGetLastError());
 }
 
 static void
 wait_for(Stream *stream)
 {
-	CHECK(cudaStreamSynchronize((cudaStream_t) stream));
+	CHECK(cudaStreamSynchronize(enter(stream)));
 }
 
 static bool
 pin(void *address, size_t size)
 {
-	return had_memory(cudaHostRegister(address, size, cudaHostRegisterDefault), "cudaHostRegister");
+	return had_memory(cudaHostRegister(address, size, cudaHostRegisterPortable),
+					  "cudaHostRegister");
 }
 
 static void
@@ -106,31 +117,66 @@ unpin(void *address)
 	CHECK(cudaHostUnregister(address));
 }
 
+/* Yielding lets more connections wait than there are cores. */
+static cudaError_t
+start_card(int card)
+{
+	return cudaInitDevice(card, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid);
+}
+
+/* Takes the cards of the first one's model. Returns the least memory that one of them has free. */
+static size_t
+take_cards(const struct cudaDeviceProp *first, uint32_t most)
+{
+	uint64_t kept_bytes = UINT64_MAX;
+	size_t least_free = SIZE_MAX;
+	int present;
+
+	CHECK(cudaGetDeviceCount(&present));
+	for (int card = 0; card < present && card_count < most; card++)
+	{
+		struct cudaDeviceProp other;
+		cudaMemPool_t pool;
+		size_t free_bytes;
+		size_t total_bytes;
+
+		CHECK(cudaGetDeviceProperties(&other, card));
+		if (strcmp(other.name, first->name) != 0)
+			continue;
+		CHECK(start_card(card));
+		CHECK(cudaSetDevice(card));
+		CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
+		/* The pool keeps what is released, so a query pays for no allocation. */
+		CHECK(cudaDeviceGetDefaultMemPool(&pool, card));
+		CHECK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+		least_free = LESSER(least_free, free_bytes);
+		cards[card_count++] = card;
+	}
+	return least_free;
+}
+
 const char *
-device_open_cuda(void)
+device_open_cuda(uint32_t count)
 {
 	struct cudaDeviceProp card;
-	cudaMemPool_t pool;
-	uint64_t kept_bytes = UINT64_MAX;
+	cudaError_t error = start_card(0);
 	size_t free_bytes;
-	size_t total_bytes;
+	uint32_t on_a_card;
 	int warps;
-	/* Yielding lets more connections wait than there are cores. */
-	cudaError_t error = cudaInitDevice(0, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid);
 
 	if (error != cudaSuccess)
 		return cudaGetErrorString(error);
 	if ((warps = cuda_resident_warps()) == 0)
 		return "the kernels were not built for this card";
 	CHECK(cudaGetDeviceProperties(&card, 0));
-	CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
-	/* The pool keeps what is released, so a query pays for no allocation. */
-	CHECK(cudaDeviceGetDefaultMemPool(&pool, 0));
-	CHECK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+	free_bytes = take_cards(&card, count > 0 ? count : MOST_DEVICES);
+	count = GREATER(count, card_count);
+	on_a_card = (count - 1) / card_count + 1;
 
 	device = (Device){
-		.report = {.is_cuda = true, .memory_total = total_bytes},
-		.default_cache_size = free_bytes / 2,
+		.report = {.is_cuda = true, .memory_total = card.totalGlobalMem / on_a_card},
+		.count = count,
+		.default_cache_size = free_bytes / 2 / on_a_card,
 		.tile_rows = GPU_TILE_ROWS,
 		.span_rows = GPU_SPAN_TILES * GPU_TILE_ROWS,
 		.max_warps = warps * card.multiProcessorCount,

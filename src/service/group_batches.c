@@ -4,6 +4,7 @@
 #include "service/relay.h"
 #include "service/stages.h"
 #include "service/support.h"
+#include "service/team.h"
 
 #define MOST_LEVELS 8
 /* A table grows by doubling, and is then turned into columns. */
@@ -19,6 +20,7 @@ typedef struct Merge
 	Accumulator accumulators[MAX_REGISTERS];
 	uint64_t row_size;
 	Spill *finished;
+	bool outgrew; /* rather than only being on several devices */
 } Merge;
 
 static bool merge_spill(Merge *merge, const Spill *partial);
@@ -78,13 +80,16 @@ reopen_groups(PipelineRun *run)
 
 /* The merge has a register for each field and accumulator, and one to spare. */
 static bool
+can_be_merged(const GroupTable *table)
+{
+	return table->output_count + table->accumulator_count < MAX_REGISTERS;
+}
+
+static bool
 may_spill(const PipelineRun *run)
 {
-	const GroupTable *table = &run->groups.table;
-
 	return budget_allows_batches(&run->task->budget) && groups_count(&run->groups) > 0 &&
-		   run->merge_level < MOST_LEVELS &&
-		   table->output_count + table->accumulator_count < MAX_REGISTERS;
+		   run->merge_level < MOST_LEVELS && can_be_merged(&run->groups.table);
 }
 
 bool
@@ -134,9 +139,10 @@ plan_merge(Merge *merge, const PipelineRun *run)
 	*merge = (Merge){.task = task,
 					 .spec = *run->spec,
 					 .row_size = groups_group_size(groups),
-					 .finished = create_spill(run, (SpillKeys){0})};
+					 .finished = create_spill(run, (SpillKeys){0}),
+					 .outgrew = run->spill != NULL};
 	merge->spec.steps = (Span){task->step_count + SPARE_STEP_MERGE, 1};
-	merge->spec.source_column_count = run->spill->column_count;
+	merge->spec.source_column_count = merge->finished->column_count;
 	for (uint16_t field = 0; field < fields; field++)
 		task->ops[ops.first + field] =
 			op_load_source(field, groups->outputs[field].from.kind, (uint8_t) field);
@@ -171,7 +177,8 @@ merge_run(Merge *merge, PipelineRun *run)
 	bool spilled = spill_partial_groups(run);
 
 	pipeline_run_drop_sink(run);
-	return spilled && merge_spill(merge, run->spill);
+	return spilled && (run->merge_level > 0 || team_pool_spills(run)) &&
+		   merge_spill(merge, run->spill);
 }
 
 static bool
@@ -182,7 +189,7 @@ merge_batch(Merge *merge, const Slices *partial)
 	Groups *groups = &run->groups;
 	bool done;
 
-	task->report.batches++;
+	task->report.batches += merge->outgrew || partial->spill->keys.level > 0;
 	run->own_spec.expected_rows = (double) partial->total.rows;
 	run->merge_level = partial->spill->keys.level + 1;
 	done = stages_plan(run) &&
@@ -203,11 +210,13 @@ static bool
 merge_spill(Merge *merge, const Spill *partial)
 {
 	uint64_t room = budget_room(&merge->task->budget) / COPIES_OF_A_GROUP >> partial->keys.level;
+	Span own = team_buckets(merge->task, partial);
+	uint32_t last = own.first + own.count;
 	bool going = wide_totals_fit(merge, partial);
 
-	for (uint32_t first = 0, end = 0; going && first < SPILL_BUCKETS; first = end)
+	for (uint32_t first = own.first, end = 0; going && first < last; first = end)
 	{
-		uint32_t fitting = spill_fitting_buckets(partial, first, merge->row_size, room);
+		uint32_t fitting = spill_fitting_buckets(partial, first, last, merge->row_size, room);
 		Slices rows = slices_of_buckets(partial, first, end = GREATER(fitting, first + 1));
 
 		going = rows.count == 0 || merge_batch(merge, &rows);
@@ -222,8 +231,10 @@ group_batches_finish(PipelineRun *run)
 	Merge merge;
 	bool done;
 
-	if (run->spill == NULL)
+	if (run->spill == NULL && run->task->team == NULL)
 		return groups_finish(&run->groups, run->task->arguments);
+	if (!can_be_merged(&run->groups.table))
+		return budget_fail(&run->task->budget, FAILURE_TOO_LARGE);
 	plan_merge(&merge, run);
 	done = merge_run(&merge, run);
 	spill_free(run->spill);

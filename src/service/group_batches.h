@@ -1,5 +1,5 @@
 /*
- * Groups that outgrow the memory.
+ * Groups that outgrow the memory, or that several devices have found.
  *
  * A full table is spilled as partial groups, and starts again empty. In the end the partial groups
  * are merged a batch of buckets at a time, and the pipeline's spill holds the finished groups.

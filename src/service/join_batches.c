@@ -1,12 +1,13 @@
 #include "service/join_batches.h"
 
-#include "service/batch.h"
 #include "service/inner_side.h"
+#include "service/marks.h"
 #include "service/pipeline_run.h"
 #include "service/relay.h"
 #include "service/run.h"
 #include "service/stages.h"
 #include "service/support.h"
+#include "service/team.h"
 
 #define MOST_LEVELS 4
 #define MOST_BATCH_ROWS ((uint64_t) 1 << 30)
@@ -89,11 +90,13 @@ release_unmatched(Leg *leg, bool is_last)
 	PipelineRun *run = leg->run;
 
 	for (uint32_t at = 0; at < run->stage_count; at++)
-		if (stage_releases_unmatched(&run->stages[at]) &&
-			(is_last || run->stages[at].relation == leg->lookup->relation) &&
-			(leg->task->peer->flags & RUN_INCOMPLETE) == 0 &&
-			!(batch_open_unmatched(run, at) && run_drain(run)))
+	{
+		bool is_deeper = run->stages[at].relation != leg->lookup->relation;
+
+		if (stage_releases_unmatched(&run->stages[at]) && (is_last || !is_deeper) &&
+			!(marks_release(run, at, is_deeper) && run_drain(run)))
 			return false;
+	}
 	return true;
 }
 
@@ -215,11 +218,14 @@ split_bucket(Leg *leg, const Spill *inner, const Spill *outer, uint32_t bucket)
 static bool
 join_spills(Leg *leg, const Spill *inner, const Spill *outer)
 {
+	Span own = team_buckets(leg->task, inner);
+	uint32_t last = own.first + own.count;
 	bool going = true;
 
-	for (uint32_t first = 0, end = 0; going && first < SPILL_BUCKETS; first = end)
+	for (uint32_t first = own.first, end = 0; going && first < last; first = end)
 	{
-		uint32_t fitting = spill_fitting_buckets(inner, first, leg->row_size, batch_room(leg));
+		uint32_t fitting =
+			spill_fitting_buckets(inner, first, last, leg->row_size, batch_room(leg));
 		Slices inner_rows = slices_of_buckets(inner, first, end = GREATER(fitting, first + 1));
 		Slices outer_rows = slices_of_buckets(outer, first, end);
 

@@ -50,10 +50,9 @@ consider_radix(JoinTable *table, const PipelineRun *run)
 	radix.partitions = 2 * (uint64_t) table->rows / slots + 1;
 	radix.slot_mask = radix.home_mask = slots - 1;
 	if (table->rows >= least &&
-		radix_affords(run->task,
-					  radix_copy_size(run->store.columns, run->store.column_count, table->rows) +
-						  slot_count(&radix) * sizeof(uint64_t) +
-						  4 * sizeof(uint32_t) * table->rows))
+		budget_room(&run->task->budget) >=
+			(radix_copy_size(run->store.columns, run->store.column_count, table->rows) +
+			 slot_count(&radix) * sizeof(uint64_t) + 4 * sizeof(uint32_t) * table->rows))
 		*table = radix;
 }
 

@@ -18,6 +18,12 @@ extern bool join_table_build(PipelineRun *run);
 extern void join_table_restore(PipelineRun *run);
 /* The share of an inner side's source that reached its table, as a guess at the share of hits. */
 extern double join_table_selectivity(const PipelineRun *run);
+static inline uint64_t
+join_table_marks_size(const JoinTable *table)
+{
+	return (table->rows / 32 + 1) * sizeof(uint32_t);
+}
+
 /* Returns the ids of an IdSource for some of the rows' columns, or NULL on failure. */
 extern uint32_t *join_table_number(const RowStore *rows, const ColumnId *keys, int key_count,
 								   Owner *owner, Arguments *arguments, uint32_t *distinct);

@@ -5,6 +5,7 @@
 #include "service/pipeline_run.h"
 #include "service/relay.h"
 #include "service/run.h"
+#include "service/team.h"
 
 /* A batch gets at least this part of the memory, unless other tasks take the device's. */
 #define LEAST_BATCH_SHARE 16
@@ -161,9 +162,10 @@ legs_finish(PipelineRun *run)
 	{
 		Cut cut = run->cut;
 		uint32_t step = run->spec->steps.first + run->spec->steps.count - 1;
-		Spill *outer = run->spill;
+		Spill *outer;
 
-		going = relay_close_sink(run);
+		going = relay_close_sink(run) && team_pool_spills(run);
+		outer = run->spill;
 		run->spill = NULL;
 		pipeline_run_retire_stages(run);
 		task->output_count = run->spec->outputs.first;

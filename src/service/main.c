@@ -1,7 +1,7 @@
 /*
  * gpujoin_service: the program that owns the device and the cache. It runs in the data directory.
  *
- *   gpujoin_service auto|cuda|cpu CACHE_KILOBYTES CPU_THREADS SUPERVISOR_PID
+ *   gpujoin_service auto|cuda|cpu DEVICES CACHE_KILOBYTES CPU_THREADS SUPERVISOR_PID
  */
 #include <errno.h>
 #include <pthread.h>
@@ -19,17 +19,17 @@
 #include "service/support.h"
 
 static void
-open_device(const char *wanted, uint32_t threads)
+open_device(const char *wanted, uint32_t count, uint32_t threads)
 {
 	const char *problem = NULL;
 
-	if (strcmp(wanted, "cpu") != 0 && (problem = device_open_cuda()) == NULL)
+	if (strcmp(wanted, "cpu") != 0 && (problem = device_open_cuda(count)) == NULL)
 		return;
 	if (strcmp(wanted, "cuda") == 0)
 		service_fail("could not use a GPU: %s", problem);
 	if (problem != NULL)
 		(void) fprintf(stderr, "gpujoin service: no GPU (%s); using the CPU device\n", problem);
-	device_open_cpu(threads);
+	device_open_cpu(count, threads);
 }
 
 static int
@@ -81,15 +81,15 @@ main(int count, char **arguments)
 	long cache_kilobytes;
 	int listener;
 
-	if (count != 5)
+	if (count != 6)
 		service_fail("this program is started by the PostgreSQL server");
 	/* The cache must not outlive the server's shared memory: after a crash, LSNs can repeat. */
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != strtol(arguments[4], NULL, 10))
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != strtol(arguments[5], NULL, 10))
 		service_fail("the supervisor is gone");
 	allow_all_descriptors();
 
-	open_device(arguments[1], strtol(arguments[3], NULL, 10));
-	cache_kilobytes = strtol(arguments[2], NULL, 10);
+	open_device(arguments[1], strtol(arguments[2], NULL, 10), strtol(arguments[4], NULL, 10));
+	cache_kilobytes = strtol(arguments[3], NULL, 10);
 	device.report.cache_size =
 		cache_kilobytes < 0 ? device.default_cache_size : (uint64_t) cache_kilobytes * 1024;
 	cache_open(device.report.cache_size);

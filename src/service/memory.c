@@ -14,7 +14,7 @@ uint64_t
 budget_room(const Budget *budget)
 {
 	uint64_t usable = device.report.memory_total / 16 * 15;
-	uint64_t taken = __atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED);
+	uint64_t taken = device_memory_used(budget->stream->device);
 	uint64_t spare = (usable - LESSER(taken, usable)) / 4 * 3;
 
 	return LESSER(budget->limit - LESSER(budget->used, budget->limit),

@@ -73,8 +73,7 @@ pipeline_run_free(PipelineRun *run)
 	free(run);
 }
 
-/* The table that it describes is the larger one. */
-static StepReport
+StepReport
 report_sum(StepReport earlier, StepReport later)
 {
 	StepReport sum = later.inner_rows >= earlier.inner_rows ? later : earlier;

@@ -11,6 +11,8 @@ extern PipelineRun *pipeline_run_create(Task *task, PipelineSpec spec);
 extern void pipeline_run_attach(PipelineRun *run, Task *task, const PipelineSpec *spec);
 extern void pipeline_run_free(PipelineRun *run);
 
+/* The table that it describes is the larger one. */
+extern StepReport report_sum(StepReport earlier, StepReport later);
 /* Adds what the present stages have counted, in an array that has all the task's steps. */
 extern void pipeline_run_report(const PipelineRun *run, StepReport *totals);
 /* Frees the stages, and leaves their counts with the task. */

@@ -1,6 +1,7 @@
 #include "service/radix.h"
 
 #include "service/support.h"
+#include "service/team.h"
 
 /* The least tables have 64 slots, and so passes of three bits. */
 #define MOST_PASSES 11
@@ -9,15 +10,6 @@ uint64_t
 radix_least_rows(const Task *task)
 {
 	return task->spec->radix_rows > 0 ? task->spec->radix_rows : device.radix_rows;
-}
-
-bool
-radix_affords(const Task *task, uint64_t size)
-{
-	uint64_t used = __atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED);
-
-	return task->budget.used + size <= task->budget.limit &&
-		   used + 2 * size <= device.report.memory_total;
 }
 
 static KdsHeader
@@ -174,6 +166,8 @@ radix_sort(RadixSort *sort)
 							 kernel == KERNEL_RADIX_PREFIX ? 1 : morsels);
 		morsels = blocks_for(sort->row_count);
 	}
+	if (!team_wait(task))
+		return false;
 	device.wait(stream);
 	sort->rows = ordered;
 	sort->chunk_count = 1;

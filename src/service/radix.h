@@ -24,8 +24,6 @@ typedef struct RadixSort
 
 /* The least inner side that is partitioned. */
 extern uint64_t radix_least_rows(const Task *task);
-/* Whether this much more memory, which the join could do without, is there to be had. */
-extern bool radix_affords(const Task *task, uint64_t size);
 /* A copy's size, with the sort's own share, for columns with these widths, bases and null maps. */
 extern uint64_t radix_copy_size(const KdsColumn *columns, uint32_t count, uint64_t rows);
 /* Points the columns at a new block, and returns it, or NULL on failure. */

@@ -171,7 +171,7 @@ radix_probe_consider(PipelineRun *run)
 	sort.copies[1] = sort.copies[0] + width;
 	for (uint32_t column = 0; column < width; column++)
 		sort.copies[0][column] = sort.copies[1][column] = common_form(input, column, width);
-	if (radix_affords(run->task, 2 * radix_copy_size(sort.copies[0], width, rows)))
+	if (2 * radix_copy_size(sort.copies[0], width, rows) <= budget_room(&run->task->budget))
 	{
 		input_cut(input, BLOCK_ROWS);
 		going = partition_and_probe(&sort, at);

@@ -14,6 +14,15 @@ typedef struct Arrival
 	uint32_t rows;
 } Arrival;
 
+/* Spilled rows on their way to the device. */
+typedef struct Supply
+{
+	Slices rest;
+	SharedBuffer *buffer;
+	Stream *stream;
+	Owner memory;
+} Supply;
+
 PipelineRun *
 relay_create(Task *task, const Spill *spill, Span steps)
 {
@@ -128,23 +137,22 @@ relay_spill_columns(Task *task, const KdsColumn *columns, uint32_t rows, Spill *
 
 /* Starts to copy the next chunk, if there is one, on a stream of its own. */
 static bool
-send_ahead(Slices *rest, Owner *owner, Arrival *arrival)
+send_ahead(Supply *supply, Arrival *arrival)
 {
-	SpillSpace *space = rest->spill->tape.space;
 	ChunkHead *chunk;
 	uint64_t size;
 
 	*arrival = (Arrival){0};
-	if (rest->count == 0)
+	if (supply->rest.count == 0)
 		return true;
-	if ((chunk = slices_read(rest)) == NULL)
+	if ((chunk = slices_read(&supply->rest, &supply->buffer)) == NULL)
 		return false;
 	size = chunk_columns_end(chunk) + chunk->shared_heap_size;
-	if ((arrival->memory = memory_allocate(owner, size, PASSING)) == NULL)
+	if ((arrival->memory = memory_allocate(&supply->memory, size, PASSING)) == NULL)
 		return false;
 	/* Another stream may use the memory only once the allocation has happened. */
-	device.wait(owner->budget->stream);
-	device.copy(space->copy_stream, arrival->memory, chunk, size);
+	device.wait(supply->memory.budget->stream);
+	device.copy(supply->stream, arrival->memory, chunk, size);
 	arrival->columns = chunk_bind(chunk, arrival->memory);
 	arrival->rows = chunk->rows;
 	return true;
@@ -153,27 +161,28 @@ send_ahead(Slices *rest, Owner *owner, Arrival *arrival)
 bool
 relay_feed(PipelineRun *run, const Slices *slices)
 {
-	SpillSpace *space = run->task->space;
-	Slices rest = slices_copy(slices);
-	Owner owner = {.budget = &run->task->budget};
+	Task *task = run->task;
+	Supply supply = {.rest = slices_copy(slices), .memory.budget = &task->budget};
 	Arrival next;
 	bool going;
 
-	if (space->copy_stream == NULL)
-		space->copy_stream = device.open_stream();
-	going = send_ahead(&rest, &owner, &next);
+	if (task->copy_stream == NULL)
+		task->copy_stream = stream_open(task->budget.stream->device);
+	supply.stream = task->copy_stream;
+	going = send_ahead(&supply, &next);
 	while (next.rows > 0)
 	{
 		Arrival arrived = next;
 
-		device.wait(space->copy_stream);
+		device.wait(supply.stream);
 		next = (Arrival){0};
-		going = going && send_ahead(&rest, &owner, &next) &&
+		going = going && send_ahead(&supply, &next) &&
 				run_on_columns(run, arrived.columns, slices->spill->kinds, arrived.rows);
-		memory_release(&owner, arrived.memory);
+		memory_release(&supply.memory, arrived.memory);
 		free(arrived.columns);
 	}
-	memory_release_all(&owner);
-	slices_free(&rest);
+	memory_release_all(&supply.memory);
+	buffer_release(supply.buffer);
+	slices_free(&supply.rest);
 	return going;
 }

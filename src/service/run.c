@@ -7,9 +7,11 @@
 #include "service/group_batches.h"
 #include "service/inner_side.h"
 #include "service/legs.h"
+#include "service/marks.h"
 #include "service/relay.h"
 #include "service/stages.h"
 #include "service/support.h"
+#include "service/team.h"
 
 /* Enough for every warp's tile at once, and few enough for a cancel not to wait on a batch. */
 #define MOST_QUESTIONS 262144
@@ -103,9 +105,9 @@ advance(PipelineRun *run, uint64_t flags, bool *idle)
 	if (*idle)
 		return true;
 	/* Shallowest first: these rows can still match at the deeper depths. */
-	while ((flags & RUN_INCOMPLETE) == 0 && run->unmatched_done < run->stage_count)
+	while (run->unmatched_done < run->stage_count)
 		if (stage_releases_unmatched(&run->stages[run->unmatched_done++]))
-			return batch_open_unmatched(run, run->unmatched_done - 1);
+			return marks_release(run, run->unmatched_done - 1, true);
 	return finish(run);
 }
 
@@ -186,21 +188,36 @@ work_on_batch(PipelineRun *run)
 	return (Reply){.kind = REPLY_DONE};
 }
 
-bool
-run_drain(PipelineRun *run)
+/* Hands each reply to the backend, until the step is done. */
+static bool
+repeat_until_done(PipelineRun *run, Reply (*step)(PipelineRun *run))
 {
 	Task *task = run->task;
 
 	while (task->budget.failure == FAILURE_NONE)
 	{
-		Reply reply = work_on_batch(run);
+		Reply reply = step(run);
 
 		if (reply.kind == REPLY_DONE || task->budget.failure != FAILURE_NONE)
 			break;
+		if (reply.kind == REPLY_ROWS)
+			reply.value = false;
 		if (!task->peer->exchange(task->peer, reply))
 			budget_fail(&task->budget, FAILURE_PROTOCOL);
 	}
 	return task->budget.failure == FAILURE_NONE;
+}
+
+bool
+run_drain(PipelineRun *run)
+{
+	return repeat_until_done(run, work_on_batch);
+}
+
+static uint64_t
+current_flags(const Task *task)
+{
+	return task->team != NULL ? task->team->flags : task->peer->flags;
 }
 
 /* The reply means nothing if the task has failed. */
@@ -217,17 +234,37 @@ work(PipelineRun *run)
 
 		if (reply.kind != REPLY_DONE)
 			return reply;
-		going = task->budget.failure == FAILURE_NONE && advance(run, task->peer->flags, &idle);
+		going = task->budget.failure == FAILURE_NONE && advance(run, current_flags(task), &idle);
 	}
-	if (going && task->peer->flags != 0 && has_result_rows(run))
+	if (going && current_flags(task) != 0 && has_result_rows(run))
 		return export_reply(run, &run->store, REPLY_ROWS, true);
 	return (Reply){.kind = REPLY_DONE, .value = run->table.rows};
 }
 
-Reply
-run_pipeline(PipelineRun *run, uint64_t flags)
+static bool
+work_as_member(PipelineRun *run)
 {
-	Task *task = run->task;
+	return repeat_until_done(run, work);
+}
+
+/* All members must finish or none, so flags that the backend changes meanwhile wait for a new
+ * round. */
+static Reply
+work_as_team(Task *task, uint32_t pipeline)
+{
+	do
+	{
+		task->team->flags = task->peer->flags & (RUN_LAST | RUN_FLUSH);
+		team_run(task->team, pipeline, work_as_member);
+	} while (task->budget.failure == FAILURE_NONE &&
+			 task->team->flags != (task->peer->flags & (RUN_LAST | RUN_FLUSH)));
+	return (Reply){.kind = REPLY_DONE, .value = task->runs[pipeline]->table.rows};
+}
+
+Reply
+run_pipeline(Task *task, uint32_t pipeline, uint64_t flags)
+{
+	PipelineRun *run = task->runs[pipeline];
 	const PipelineSpec *spec = run->whole != NULL ? run->whole : run->spec;
 	uint64_t *spent = spec->sink == SINK_INNER_SIDE ? &task->report.build_nanoseconds
 													: &task->report.kernel_nanoseconds;
@@ -237,7 +274,7 @@ run_pipeline(PipelineRun *run, uint64_t flags)
 	task->peer->flags = flags;
 	task->peer->waited_nanoseconds = 0;
 	if (task->budget.failure == FAILURE_NONE)
-		reply = work(run);
+		reply = task->team != NULL ? work_as_team(task, pipeline) : work(run);
 	*spent += clock_nanoseconds() - started - task->peer->waited_nanoseconds;
 	if (task->budget.failure != FAILURE_NONE)
 		return (Reply){.kind = REPLY_FAILED, .value = task->budget.failure};

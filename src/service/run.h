@@ -7,7 +7,7 @@
 #include "service/task.h"
 
 /* Carries out REQUEST_RUN. It gives up between launches if the backend has left. */
-extern Reply run_pipeline(PipelineRun *run, uint64_t flags);
+extern Reply run_pipeline(Task *task, uint32_t pipeline, uint64_t flags);
 /* Finishes the open batch, handing its rows and questions to the backend on the way. */
 extern bool run_drain(PipelineRun *run);
 extern bool run_open_sink(PipelineRun *run);

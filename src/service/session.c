@@ -8,15 +8,17 @@
 #include "service/pipeline_run.h"
 #include "service/run.h"
 #include "service/support.h"
+#include "service/team.h"
 
 typedef struct Session
 {
-	Peer peer; /* first, so that exchange() finds the session */
-	Stream *stream;
+	Peer peer;		/* first, so that exchange() finds the session */
+	Stream *stream; /* the first device's */
+	uint32_t chunks_fed;
 	size_t known_buffer_size;
 	Request request;
 	bool interrupted; /* `request` came in the midst of a run, and has yet to be served */
-	Arguments arguments;
+	Arguments arguments[MOST_DEVICES];
 	Task *task;
 } Session;
 
@@ -73,6 +75,7 @@ serve_feed(Session *session, const Request *request)
 	FedChunk chunk = {.head = (const ChunkHead *) session->peer.buffer->data};
 	const PieceHead *piece = NULL;
 	uint32_t count;
+	Stream *stream;
 	Reply reply = failed(FAILURE_DEVICE_MEMORY);
 
 	if (!chunk_is_whole(chunk.head, request->size))
@@ -83,16 +86,20 @@ serve_feed(Session *session, const Request *request)
 		return failed(FAILURE_PROTOCOL);
 
 	count = chunk.head->column_count;
+	stream = session
+				 ->arguments[piece != NULL ? cache_device_of(piece)
+										   : session->chunks_fed++ % device.count]
+				 .stream;
 	chunk.columns = host_allocate(count, sizeof(Column *));
-	if (chunk_upload(session->stream, chunk.head, chunk.columns))
+	if (chunk_upload(stream, chunk.head, chunk.columns))
 	{
-		chunk.cached = piece != NULL && cache_admit(session->stream, piece, chunk.columns, count);
+		chunk.cached = piece != NULL && cache_admit(stream, piece, chunk.columns, count);
 		reply = request->task == 0 || task_add_input(request->task, request->pipeline, count,
 													 add_fed_chunk, &chunk)
 					? done(chunk.cached, 0)
 					: failed(FAILURE_PROTOCOL);
 		for (uint32_t column = 0; column < count; column++)
-			column_release(session->stream, chunk.columns[column]);
+			column_release(stream, chunk.columns[column]);
 	}
 	free(chunk.columns);
 	return reply;
@@ -144,6 +151,20 @@ serve_resident(Session *session, const Request *request)
 	return added ? done(rows, request->size) : failed(FAILURE_PROTOCOL);
 }
 
+static void
+add_to_report(TaskReport *report, const Task *task)
+{
+	StepReport *steps = (StepReport *) (report + 1);
+
+	report->launches += task->report.launches;
+	report->batches += task->report.batches;
+	report->peak_memory = GREATER(report->peak_memory, task->budget.peak);
+	for (uint32_t step = 0; step < task->step_count; step++)
+		steps[step] = report_sum(steps[step], task->retired_steps[step]);
+	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
+		pipeline_run_report(task->runs[pipeline], steps);
+}
+
 static Reply
 serve_report(Session *session)
 {
@@ -154,13 +175,14 @@ serve_report(Session *session)
 	if (!buffer_reserve(&session->peer.buffer, size))
 		return failed(FAILURE_DEVICE_MEMORY);
 	report = (TaskReport *) session->peer.buffer->data;
-	*report = task->report;
-	report->peak_memory = task->budget.peak;
+	memset(report, 0, size);
+	report->build_nanoseconds = task->report.build_nanoseconds;
+	report->kernel_nanoseconds = task->report.kernel_nanoseconds;
 	report->spill_memory = task->space->memory_peak;
 	report->spill_disk = task->space->file_size;
-	memcpy(report + 1, task->retired_steps, task->step_count * sizeof(StepReport));
-	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
-		pipeline_run_report(task->runs[pipeline], (StepReport *) (report + 1));
+	report->devices = device.count;
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+		add_to_report(report, task_on_device(task, ordinal));
 	return done(0, size);
 }
 
@@ -175,9 +197,11 @@ serve_task(Session *session, const Request *request)
 	if (request->kind == REQUEST_REPORT)
 		return serve_report(session);
 	if (request->kind == REQUEST_RUN)
-		return run_pipeline(task->runs[request->pipeline], request->flags);
+		return run_pipeline(task, request->pipeline, request->flags);
 	if (!chunk_is_whole(answers, request->size))
 		return failed(FAILURE_PROTOCOL);
+	if (task->team != NULL)
+		task = task->team->acting;
 	return run_take_answers(task->runs[request->pipeline], request->flags, answers)
 			   ? done(0, 0)
 			   : failed(task->budget.failure);
@@ -197,12 +221,15 @@ serve_forget(Session *session, const Request *request)
 static Reply
 serve_device(Session *session)
 {
-	DeviceReport *report = (DeviceReport *) session->peer.buffer->data;
+	DeviceReport *reports = (DeviceReport *) session->peer.buffer->data;
 
-	memcpy(report, &device.report, offsetof(DeviceReport, memory_used));
-	report->memory_used = __atomic_load_n(&device.report.memory_used, __ATOMIC_RELAXED);
-	report->cache_used = cache_used();
-	return done(0, sizeof(DeviceReport));
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+	{
+		reports[ordinal] = device.report;
+		reports[ordinal].memory_used = device_memory_used(ordinal);
+		reports[ordinal].cache_used = cache_used(ordinal);
+	}
+	return done(device.count, device.count * sizeof(DeviceReport));
 }
 
 static Reply
@@ -217,7 +244,7 @@ serve(Session *session, const Request *request)
 	{
 		case REQUEST_BEGIN:
 			session->task = task_begin(session->task, (const TaskSpec *) session->peer.buffer->data,
-									   request->size, &session->arguments, &session->peer);
+									   request->size, session->arguments, &session->peer);
 			return session->task != NULL ? done(session->task->id, 0) : failed(FAILURE_PROTOCOL);
 		case REQUEST_FEED:
 			return serve_feed(session, request);
@@ -309,10 +336,11 @@ exchange(Peer *peer, Reply reply)
 void
 session_serve(int socket)
 {
-	Session session = {.peer = {.socket = socket, .file = NO_DESCRIPTOR, .exchange = exchange},
-					   .stream = device.open_stream()};
+	Session session = {.peer = {.socket = socket, .file = NO_DESCRIPTOR, .exchange = exchange}};
 
-	session.arguments.stream = session.stream;
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+		session.arguments[ordinal].stream = stream_open(ordinal);
+	session.stream = session.arguments[0].stream;
 	while (session.interrupted || receive(&session, &session.request))
 	{
 		Reply reply;
@@ -328,12 +356,16 @@ session_serve(int socket)
 		if (!session.interrupted && !send_reply(&session, reply))
 			break;
 	}
-	device.wait(session.stream);
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+		device.wait(session.arguments[ordinal].stream);
 	task_end(session.task);
-	arguments_free(&session.arguments);
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+	{
+		arguments_free(&session.arguments[ordinal]);
+		stream_close(session.arguments[ordinal].stream);
+	}
 	buffer_release(session.peer.buffer);
 	if (session.peer.file != NO_DESCRIPTOR)
 		close(session.peer.file);
-	device.close_stream(session.stream);
 	close(socket);
 }

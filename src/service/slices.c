@@ -160,7 +160,7 @@ gather_part(void *workspace, const void *argument, uint32_t part)
 }
 
 static ChunkHead *
-gather(const Slices *slices)
+gather(const Slices *slices, SharedBuffer **buffer)
 {
 	const Spill *spill = slices->spill;
 	SpillSpace *space = spill->tape.space;
@@ -170,13 +170,13 @@ gather(const Slices *slices)
 
 	if (!spill_space_is_sound(space))
 		return NULL;
-	if (!buffer_reserve(&space->incoming, chunk_head_size(spill->column_count) + size +
-											  (uint64_t) spill->column_count * 2 * KDS_ALIGNMENT))
+	if (!buffer_reserve(buffer, chunk_head_size(spill->column_count) + size +
+									(uint64_t) spill->column_count * 2 * KDS_ALIGNMENT))
 	{
 		budget_fail(space->budget, FAILURE_DEVICE_MEMORY);
 		return NULL;
 	}
-	chunk = (ChunkHead *) space->incoming->data;
+	chunk = (ChunkHead *) (*buffer)->data;
 	*chunk = (ChunkHead){.rows = slices->total.rows,
 						 .column_count = spill->column_count,
 						 .shared_heap_size = slices->total.heap};
@@ -192,12 +192,12 @@ gather(const Slices *slices)
 }
 
 ChunkHead *
-slices_read(Slices *slices)
+slices_read(Slices *slices, SharedBuffer **buffer)
 {
 	const Spill *spill = slices->spill;
 	Slices taken =
 		slices_take(slices, spill_row_size(spill), budget_passage(spill->tape.space->budget));
-	ChunkHead *chunk = gather(&taken);
+	ChunkHead *chunk = gather(&taken, buffer);
 
 	slices_free(&taken);
 	return chunk;
@@ -208,15 +208,17 @@ slices_split_bucket(const Spill *spill, uint32_t bucket)
 {
 	Slices rows = slices_of_buckets(spill, bucket, bucket + 1);
 	Spill *finer = spill_create_like(spill, spill->keys);
+	SharedBuffer *buffer = NULL;
 	bool going = true;
 
 	finer->keys.level++;
 	while (going && rows.count > 0)
 	{
-		ChunkHead *chunk = slices_read(&rows);
+		ChunkHead *chunk = slices_read(&rows, &buffer);
 
 		going = chunk != NULL && spill_write(finer, chunk);
 	}
+	buffer_release(buffer);
 	slices_free(&rows);
 	if (going)
 		return finer;

@@ -30,10 +30,10 @@ extern Slices slices_take(Slices *slices, uint64_t row_size, uint64_t room);
 extern void slices_free(Slices *slices);
 
 /*
- * Removes a chunk's worth of rows, and returns them in the space's incoming buffer as a chunk with
+ * Removes a chunk's worth of rows, and returns them in the buffer as a chunk with
  * a shared heap. Returns NULL on failure.
  */
-extern ChunkHead *slices_read(Slices *slices);
+extern ChunkHead *slices_read(Slices *slices, SharedBuffer **buffer);
 /* Writes a bucket's rows to a new spill of the next level. Returns NULL on failure. */
 extern Spill *slices_split_bucket(const Spill *spill, uint32_t bucket);
 

@@ -69,10 +69,17 @@ spill_create_like(const Spill *spill, SpillKeys keys)
 	return other;
 }
 
+Spill *
+spill_retain(Spill *spill)
+{
+	spill->other_holders++;
+	return spill;
+}
+
 void
 spill_free(Spill *spill)
 {
-	if (spill == NULL)
+	if (spill == NULL || spill->other_holders-- > 0)
 		return;
 	tape_free(&spill->tape);
 	for (uint32_t run = 0; run < spill->run_count; run++)
@@ -94,11 +101,12 @@ spill_row_size(const Spill *spill)
 }
 
 uint32_t
-spill_fitting_buckets(const Spill *spill, uint32_t first, uint64_t row_size, uint64_t room)
+spill_fitting_buckets(const Spill *spill, uint32_t first, uint32_t most, uint64_t row_size,
+					  uint64_t room)
 {
 	uint64_t size = 0;
 
-	while (first < SPILL_BUCKETS && (size += amount_size(spill->buckets[first], row_size)) <= room)
+	while (first < most && (size += amount_size(spill->buckets[first], row_size)) <= room)
 		first++;
 	return first;
 }
@@ -381,4 +389,24 @@ spill_write(Spill *spill, ChunkHead *chunk)
 	free(sorting.buckets);
 	free(sorting.columns);
 	return tape_append(&spill->tape, sorting.sorted, size);
+}
+
+void
+spill_absorb(Spill *spill, Spill *other)
+{
+	uint64_t offset = tape_absorb(&spill->tape, &other->tape);
+
+	for (uint32_t at = 0; at < other->run_count; at++)
+	{
+		other->runs[at]->offset += offset;
+		APPEND(spill->runs, spill->run_count, other->runs[at]);
+	}
+	other->run_count = 0;
+	for (int column = 0; column < spill->column_count; column++)
+		spill->bounds[column] = joined_bounds(spill->bounds[column], other->bounds[column]);
+	for (int bucket = 0; bucket < SPILL_BUCKETS; bucket++)
+		spill->buckets[bucket] = amount_sum(spill->buckets[bucket], other->buckets[bucket]);
+	spill->total = amount_sum(spill->total, other->total);
+	spill->largest_row_heap = GREATER(spill->largest_row_heap, other->largest_row_heap);
+	spill_free(other);
 }

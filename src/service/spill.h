@@ -53,6 +53,7 @@ typedef struct SpillRun
 typedef struct Spill
 {
 	Tape tape;
+	uint32_t other_holders;
 	SpillKeys keys;
 	uint16_t column_count;
 	bool has_strings;
@@ -94,7 +95,11 @@ extern Spill *spill_create(SpillSpace *space, const Output *columns, uint16_t co
 						   SpillKeys keys);
 /* An empty spill with the same columns. */
 extern Spill *spill_create_like(const Spill *spill, SpillKeys keys);
+/* The spill then lasts until it has been freed once more. */
+extern Spill *spill_retain(Spill *spill);
 extern void spill_free(Spill *spill);
+/* Takes the rows of a spill with the same columns and keys, and frees that. */
+extern void spill_absorb(Spill *spill, Spill *other);
 
 /* Adds a chunk with a shared heap, which is in host memory. */
 extern bool spill_write(Spill *spill, ChunkHead *chunk);
@@ -102,7 +107,7 @@ extern bool spill_write(Spill *spill, ChunkHead *chunk);
 /* The bytes of a row as it is read back, without its strings. */
 extern uint64_t spill_row_size(const Spill *spill);
 /* The end of the most buckets from `first` on that fit the room; `first` if that one does not. */
-extern uint32_t spill_fitting_buckets(const Spill *spill, uint32_t first, uint64_t row_size,
-									  uint64_t room);
+extern uint32_t spill_fitting_buckets(const Spill *spill, uint32_t first, uint32_t most,
+									  uint64_t row_size, uint64_t room);
 
 #endif

@@ -135,8 +135,8 @@ take_table(PipelineRun *run, PipelineRun *inner, JoinKind join, JoinTable *table
 		join_returns_only_inner(join) && inner->table.slots != NULL && !inner->spec->kept;
 	*table = inner->table;
 	if (join_marks_inner(join) &&
-		(table->matched = memory_allocate_zeros(&run->memory, ROUND_UP(table->rows + 1, 32) / 8,
-												CHARGED)) == NULL)
+		(table->matched =
+			 memory_allocate_zeros(&run->memory, join_table_marks_size(table), CHARGED)) == NULL)
 		return false;
 	return !table->deletes || table->list == NULL ||
 		   (table->claims = memory_allocate_zeros(&run->memory, table->rows * sizeof(uint32_t),

@@ -36,10 +36,7 @@ spill_space_free(SpillSpace *space)
 		return;
 	if (space->file != NO_DESCRIPTOR)
 		close(space->file);
-	if (space->copy_stream != NULL)
-		device.close_stream(space->copy_stream);
 	buffer_release(space->outgoing);
-	buffer_release(space->incoming);
 	free(space->scratch);
 	free(space->free_offsets);
 	free(space);
@@ -165,6 +162,18 @@ void
 tape_read(const Tape *tape, uint64_t offset, void *data, uint64_t size)
 {
 	transfer(tape, offset, data, size, false);
+}
+
+uint64_t
+tape_absorb(Tape *tape, Tape *other)
+{
+	uint64_t offset = tape->block_count * BLOCK_SIZE;
+
+	for (uint32_t at = 0; at < other->block_count; at++)
+		APPEND(tape->blocks, tape->block_count, other->blocks[at]);
+	tape->size = offset + other->size;
+	other->block_count = 0;
+	return offset;
 }
 
 void

@@ -22,12 +22,10 @@ typedef struct SpillSpace
 	uint32_t free_count;
 	bool file_failed;
 
-	/* What rows pass through on their way to a tape and back. */
+	/* What rows pass through on their way to a tape. */
 	SharedBuffer *outgoing;
-	SharedBuffer *incoming;
 	char *scratch;
 	uint64_t scratch_size;
-	Stream *copy_stream;
 } SpillSpace;
 
 typedef struct TapeBlock
@@ -52,6 +50,8 @@ extern bool spill_space_is_sound(SpillSpace *space);
 extern bool tape_append(Tape *tape, const char *data, uint64_t size);
 /* Any thread may read. The data means nothing unless the space is still sound. */
 extern void tape_read(const Tape *tape, uint64_t offset, void *data, uint64_t size);
+/* Takes another tape's blocks, and returns the offset at which its bytes now start. */
+extern uint64_t tape_absorb(Tape *tape, Tape *other);
 extern void tape_free(Tape *tape);
 
 #endif

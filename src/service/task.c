@@ -4,6 +4,7 @@
 
 #include "service/pipeline_run.h"
 #include "service/support.h"
+#include "service/team.h"
 
 /* Each field of a merge takes one operation, and each accumulator up to four. */
 #define SPARE_OPS (4 * MAX_REGISTERS)
@@ -27,19 +28,23 @@ unregister(Task *task)
 	pthread_mutex_unlock(&registry_lock);
 }
 
-/* Returns the space, in which kept inner sides may still have rows. */
-static SpillSpace *
-free_task(Task *task)
+Task *
+task_on_device(Task *task, uint32_t ordinal)
 {
-	SpillSpace *space = task->space;
+	return task != NULL && task->team != NULL ? task->team->members[ordinal] : task;
+}
 
-	unregister(task);
+static void
+free_member(Task *task)
+{
 	for (uint32_t pipeline = 0; task->runs != NULL && pipeline < task->pipeline_count; pipeline++)
 		if (task->runs[pipeline] != NULL)
 			pipeline_run_free(task->runs[pipeline]);
 	if (task->device_constants != NULL)
 		device_release(task->budget.stream, task->device_constants,
 					   task->spec->sizes[ARRAY_CONSTANTS]);
+	if (task->copy_stream != NULL)
+		stream_close(task->copy_stream);
 	free(task->runs);
 	free(task->retired_steps);
 	free(task->steps);
@@ -47,6 +52,20 @@ free_task(Task *task)
 	free(task->outputs);
 	free(task->spec);
 	free(task);
+}
+
+/* Returns the space, in which kept inner sides may still have rows. */
+static SpillSpace *
+free_task(Task *task)
+{
+	SpillSpace *space = task->space;
+	Team *team = task->team;
+
+	unregister(task);
+	for (uint32_t ordinal = team != NULL ? team->size : 1; ordinal-- > 0;)
+		free_member(task_on_device(task, ordinal));
+	if (team != NULL)
+		team_free(team);
 	return space;
 }
 
@@ -174,25 +193,47 @@ create_runs(Task *task, Task *previous)
 	return true;
 }
 
+/* Sets *whole to false if the task can only be ended. */
+static Task *
+begin_member(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments, bool *whole)
+{
+	Task *task = host_allocate(1, sizeof(Task));
+
+	task->arguments = arguments;
+	task->budget.stream = arguments->stream;
+	*whole = *whole && read_spec(task, spec, size) &&
+			 create_runs(task, task_on_device(previous, arguments->stream->device));
+	task->budget.limit = *whole ? task->spec->work_mem : 0;
+	return task;
+}
+
 Task *
 task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments, Peer *peer)
 {
-	Task *task = host_allocate(1, sizeof(Task));
-	bool whole;
+	uint32_t count = device.count;
+	bool whole = true;
+	Task *members[MOST_DEVICES];
+	SpillSpace *space;
+	Task *task;
 
 	if (previous != NULL)
 		unregister(previous);
-	task->arguments = arguments;
-	task->peer = peer;
-	task->budget.stream = arguments->stream;
-	whole = read_spec(task, spec, size) && create_runs(task, previous);
-	task->space = previous != NULL ? free_task(previous) : spill_space_create();
+	task = members[0] = begin_member(previous, spec, size, arguments, &whole);
+	for (uint32_t ordinal = 1; ordinal < count; ordinal++)
+		members[ordinal] = begin_member(previous, spec, size, arguments + ordinal, &whole);
+	if (count > 1)
+		team_form(members, count);
+	space = previous != NULL ? free_task(previous) : spill_space_create();
+	for (uint32_t ordinal = 0; ordinal < count; ordinal++)
+	{
+		members[ordinal]->peer = peer;
+		members[ordinal]->space = space;
+	}
 	if (!whole)
 	{
 		task_end(task);
 		return NULL;
 	}
-	task->budget.limit = task->spec->work_mem;
 	task->space->budget = &task->budget;
 	task->space->peer = peer;
 	task->space->memory_limit = task->spec->spill_memory;
@@ -227,11 +268,21 @@ task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,
 Input
 task_take_input(PipelineRun *run)
 {
-	Input input;
+	Task *task = run->task;
+	Input input = {0};
+	uint32_t pipeline = 0;
 
+	while (task->runs[pipeline] != run)
+		pipeline++;
 	pthread_mutex_lock(&registry_lock);
-	input = run->waiting;
-	run->waiting = (Input){0};
+	if (task->team != NULL)
+		input = input_take_device(&task_on_device(task, 0)->runs[pipeline]->waiting,
+								  task->budget.stream->device);
+	else
+	{
+		input = run->waiting;
+		run->waiting = (Input){0};
+	}
 	pthread_mutex_unlock(&registry_lock);
 	return input;
 }

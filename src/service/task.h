@@ -1,8 +1,8 @@
 /*
  * A task in the service: its compiled form, and the state of each of its pipelines.
  *
- * Only the thread of the connection that began a task touches it, except that any connection may
- * add to a pipeline's waiting input.
+ * Only the thread of the connection that began a task, or its team, touches it, except that any
+ * connection may add to a pipeline's waiting input.
  */
 #ifndef GPUJOIN_TASK_H
 #define GPUJOIN_TASK_H
@@ -66,6 +66,8 @@ typedef struct Task
 	uint64_t id;
 	Budget budget;
 	Arguments *arguments;
+	Stream *copy_stream;
+	struct Team *team; /* NULL if there is one device */
 	Peer *peer;
 	SpillSpace *space;
 	TaskReport report;
@@ -89,11 +91,14 @@ typedef struct Task
 
 /*
  * Begins a task, or with `previous` another scan of it that keeps the inner sides marked as kept.
- * Returns NULL, having ended `previous`, if the description is not whole.
+ * Returns NULL, having ended `previous`, if the description is not whole. There are arguments for
+ * each device, and the first device's task stands for all.
  */
 extern Task *task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *arguments,
 						Peer *peer);
 extern void task_end(Task *task);
+/* The same task on a device. */
+extern Task *task_on_device(Task *task, uint32_t ordinal);
 
 /* Calls `add` on a pipeline's waiting input, if there is such a pipeline with that many columns. */
 extern bool task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,

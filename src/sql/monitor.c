@@ -34,13 +34,15 @@ Datum
 gpujoin_devices(PG_FUNCTION_ARGS)
 {
 	Connection *connection = connection_create();
+	Reply reply;
 
 	shared_state_require();
 	InitMaterializedSRF(fcinfo, 0);
 	connection_open(connection);
-	if (connection_request(connection, (Request){.kind = REQUEST_DEVICE}).kind == REPLY_DONE)
+	reply = connection_request(connection, (Request){.kind = REQUEST_DEVICE});
+	for (uint64 at = 0; reply.kind == REPLY_DONE && at < reply.value; at++)
 	{
-		const DeviceReport *device = (const DeviceReport *) connection->line.buffer;
+		const DeviceReport *device = (const DeviceReport *) connection->line.buffer + at;
 
 		put_row(fcinfo,
 				(Datum[]){CStringGetTextDatum(device->name),

@@ -16,12 +16,19 @@ def parse(parser):
         help="the device that must run the joins (default: %(default)s)",
     )
     parser.add_argument(
+        "--device-count",
+        type=int,
+        default=1,
+        help="logical devices that share each join; for the suites cases and generated",
+    )
+    parser.add_argument(
         "--installed",
         action="store_true",
         help="use the PostgreSQL on PATH and the gpujoin installed in it; build nothing",
     )
     options = parser.parse_args()
     os.environ["GPUJOIN_DEVICE"] = options.device
+    os.environ["GPUJOIN_DEVICE_COUNT"] = str(options.device_count)
     if options.installed:
         installation.use_installed()
     sys.stdout.reconfigure(line_buffering=True)

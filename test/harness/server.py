@@ -197,6 +197,7 @@ class GpuJoinServer(Server):
         preload = {
             "shared_preload_libraries": "gpujoin",
             "gpujoin.device": device or default_device(),
+            "gpujoin.device_count": os.environ.get("GPUJOIN_DEVICE_COUNT", 1),
         }
         super().__init__(preload | (settings or {}), initdb_options)
         self._has_extension = False

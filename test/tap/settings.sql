@@ -1,10 +1,12 @@
-SELECT plan(30);
+SELECT plan(32);
 
 SELECT is(ARRAY[s.boot_val, s.context, s.unit], ARRAY[wanted.boot_val, wanted.context, wanted.unit],
     name || ': default, context and unit')
 FROM (VALUES
     ('gpujoin.mode', 'auto', 'user', NULL),
     ('gpujoin.device', 'auto', 'postmaster', NULL),
+    ('gpujoin.device_count', '1', 'postmaster', NULL),
+    ('gpujoin.radix_rows', '0', 'user', NULL),
     ('gpujoin.cache_size', '-1', 'postmaster', 'kB'),
     ('gpujoin.cpu_threads', '0', 'postmaster', NULL),
     ('gpujoin.work_mem', '4194304', 'user', 'kB'),

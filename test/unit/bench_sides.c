@@ -228,7 +228,7 @@ generate_chunks(void *argument)
 {
 	Generation *generation = argument;
 	const JoinShape *shape = generation->shape;
-	Stream *stream = device.open_stream();
+	Stream *stream = stream_open(0);
 	ChunkHead *chunk = NULL;
 
 	while (!__atomic_load_n(&generation->out_of_memory, __ATOMIC_RELAXED))
@@ -245,7 +245,7 @@ generate_chunks(void *argument)
 				   fill_chunk(shape, side, first, chunk->rows, columns));
 	}
 	free(chunk);
-	device.close_stream(stream);
+	stream_close(stream);
 	return NULL;
 }
 
@@ -267,12 +267,12 @@ sides_generate(Sides *sides, const JoinShape *shape)
 void
 sides_free(Sides *sides)
 {
-	Stream *stream = device.open_stream();
+	Stream *stream = stream_open(0);
 
 	for (int side = 0; side < SIDES; side++)
 		input_clear(stream, &sides->inputs[side]);
 	device.wait(stream);
-	device.close_stream(stream);
+	stream_close(stream);
 }
 
 static uint32_t

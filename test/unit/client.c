@@ -23,9 +23,9 @@ open_named_device(const char *name, uint32_t cpu_threads)
 	const char *problem = NULL;
 
 	if (strcmp(name, "cpu") == 0)
-		device_open_cpu(cpu_threads);
+		device_open_cpu(1, cpu_threads);
 	else
-		problem = strcmp(name, "cuda") == 0 ? device_open_cuda() : "the devices are cpu and cuda";
+		problem = strcmp(name, "cuda") == 0 ? device_open_cuda(1) : "the devices are cpu and cuda";
 	if (problem != NULL)
 		service_fail("could not open \"%s\": %s", name, problem);
 	device_warps = device.max_warps;
@@ -35,6 +35,16 @@ void
 limit_warps(uint32_t warps)
 {
 	device.max_warps = LESSER(warps, device_warps);
+}
+
+uint64_t
+memory_in_use(void)
+{
+	uint64_t size = 0;
+
+	for (uint32_t ordinal = 0; ordinal < MOST_DEVICES; ordinal++)
+		size += device_memory_used(ordinal);
+	return size;
 }
 
 static void *

@@ -12,6 +12,8 @@
 extern void open_named_device(const char *name, uint32_t cpu_threads);
 /* Uses at most this many warps, and no more than the device has, until the test ends. */
 extern void limit_warps(uint32_t warps);
+/* On all devices. */
+extern uint64_t memory_in_use(void);
 
 extern void client_connect(void);
 /* Returns once the session has freed what it held. */

@@ -207,7 +207,7 @@ run_warp(void *workspace, const void *pipeline, uint32_t warp)
 static void
 run_pipeline(Stream *stream, const Pipeline *pipeline, uint32_t warps)
 {
-	thread_pool_run(stream, run_warp, pipeline, warps);
+	thread_pool_run(stream->own, run_warp, pipeline, warps);
 }
 
 static void
@@ -225,9 +225,9 @@ run_items(Stream *stream, const ItemLaunch *launch)
 }
 
 const char *
-device_open_cuda(void)
+device_open_cuda(uint32_t count)
 {
-	device_open_cpu(0);
+	device_open_cpu(count, 0);
 	strcpy(device.report.name, "emulated lanes"); /* NOLINT: it fits */
 	device.report.is_cuda = true;
 	device.tile_rows = device.least_morsel_rows = TILE;

@@ -305,3 +305,35 @@ check_one_depth(const Rows *source, Depth depth)
 	CHECK_EQUAL(report.rows_out, execution.rows->count);
 	return report;
 }
+
+static Depth
+random_depth(const Chain *chain, uint32_t range)
+{
+	Depth depth = {.join = random_below(JOIN_KIND_RIGHT_ANTI + 1),
+				   .key = random_below(2) == 0 ? KEY_DENSE : random_below(KEY_QUOTIENT + 1),
+				   .condition = random_below(2) == 0 ? NOBODY : random_below(BY_BOTH + 1),
+				   .hidden = random_below(3) == 0,
+				   .filtered = random_below(3) == 0};
+
+	do
+		depth.outer = (int) random_below(chain->depth_count + 1);
+	while (depth.outer > 0 && join_tests_existence(chain->depths[depth.outer - 1].join));
+	depth.host_computes_key = depth.key == KEY_DENSE && random_below(4) == 0;
+	if (random_below(12) == 0 && !depth.host_computes_key)
+		depth.key = KEY_NONE;
+	depth.inner =
+		generate_table(depth.key == KEY_NONE ? random_below(4) : range - random_below(range / 4),
+					   range, random_below(KEYS_WITH_NULLS + 1));
+	return depth;
+}
+
+Chain
+random_chain(uint32_t range)
+{
+	int depths = 2 + (int) random_below(6);
+	Chain chain = {.source = generate_table(random_below(scaled(3000)), range, KEYS_WITH_NULLS)};
+
+	for (; chain.depth_count < depths; chain.depth_count++)
+		chain.depths[chain.depth_count] = random_depth(&chain, range);
+	return chain;
+}

@@ -64,6 +64,8 @@ typedef struct Chain
 
 /* Keys lie below `range`; unique ones need it to be at least `count`. */
 extern Rows *generate_table(uint32_t count, uint32_t range, Keys keys);
+/* Any joins, keys and conditions, on tables of about `range` rows. */
+extern Chain random_chain(uint32_t range);
 extern Plan *chain_plan(Chain *chain);
 extern Rows *chain_reference(const Chain *chain);
 /* Executes the chain's plan, which the caller may have adjusted, and checks the rows. */

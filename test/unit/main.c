@@ -46,8 +46,8 @@ run_test(const Test *test, uint64_t seed)
 	test->run();
 	client_forget((TableKey){0});
 	client_disconnect();
-	CHECK_EQUAL(cache_used(), 0);
-	CHECK_EQUAL(device.report.memory_used, before.report.memory_used);
+	CHECK_EQUAL(cache_used(0), 0);
+	CHECK_EQUAL(memory_in_use(), 0);
 	device = before;
 	scratch_free();
 	printf("ok %6.0f ms\n", (double) (clock_nanoseconds() - started) / 1e6);

@@ -139,7 +139,7 @@ TEST(batches_also_keep_within_the_device)
 
 	plan->work_mem = (uint64_t) 1 << 30;
 	plan->chunks_a_run = 1;
-	device.report.memory_total = device.report.memory_used + SMALL_DEVICE;
+	device.report.memory_total = memory_in_use() + SMALL_DEVICE;
 	execution = check_chain(&chain, plan);
 	check_batched(&execution);
 	CHECK(execution.report.peak_memory < SMALL_DEVICE);

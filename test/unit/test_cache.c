@@ -134,9 +134,9 @@ TEST(cache_needs_every_column_and_keeps_each_once)
 	uint64_t size;
 
 	CHECK(offer(table, 1, 0, PAGES));
-	size = cache_used();
+	size = cache_used(0);
 	CHECK(offer(table, 1, 0, PAGES));
-	CHECK_EQUAL(cache_used(), size);
+	CHECK_EQUAL(cache_used(0), size);
 	query.column_count = 1;
 	CHECK_EQUAL(resident_pages(look_up(0, query, MAP_LSN, ALL_PAGES)), ALL_PAGES);
 	query.column_count = 3;
@@ -150,12 +150,12 @@ TEST(cache_drops_superseded_and_truncated_pieces)
 	uint64_t size;
 
 	CHECK(offer(table, 2, 0, PAGES));
-	size = cache_used();
+	size = cache_used(0);
 	CHECK(offer(table, 1, 2, 3) && offer(table, 1, 0, PAGES));
-	CHECK_EQUAL(cache_used(), 2 * size);
+	CHECK_EQUAL(cache_used(0), 2 * size);
 	truncated.segment_count = 0;
 	CHECK_EQUAL(look_up(0, truncated, MAP_LSN, 0).kind, REPLY_DONE);
-	CHECK_EQUAL(cache_used(), size);
+	CHECK_EQUAL(cache_used(0), size);
 }
 
 TEST(cache_has_stale_pieces_revalidated)
@@ -196,7 +196,7 @@ TEST(cache_ties_a_piece_without_lsns_to_its_catalog_row)
 	CHECK_EQUAL(resident_pages(look_up(0, query, 0, ALL_PAGES)), ALL_PAGES);
 	query.class_xmin = 8;
 	CHECK_EQUAL(resident_pages(look_up(0, query, 0, ALL_PAGES)), 0);
-	CHECK_EQUAL(cache_used(), 0);
+	CHECK_EQUAL(cache_used(0), 0);
 }
 
 TEST(cache_evicts_the_least_recently_used)
@@ -205,10 +205,10 @@ TEST(cache_evicts_the_least_recently_used)
 	uint64_t size;
 
 	CHECK(offer(table, 1, 0, PAGES) && offer(table, 2, 0, PAGES));
-	cache_open(size = cache_used());
+	cache_open(size = cache_used(0));
 	CHECK_EQUAL(pages_of(1), ALL_PAGES);
 	CHECK(offer(table, 3, 0, PAGES));
-	CHECK_EQUAL(cache_used(), size);
+	CHECK_EQUAL(cache_used(0), size);
 	CHECK_EQUAL(pages_of(1), ALL_PAGES);
 	CHECK_EQUAL(pages_of(2), 0);
 	CHECK_EQUAL(pages_of(3), ALL_PAGES);
@@ -220,7 +220,7 @@ TEST(cache_keeps_the_start_of_a_table_too_large_for_it)
 	const CachedColumnReport *reports;
 
 	CHECK(offer(table, 1, 0, 8));
-	cache_open(cache_used());
+	cache_open(cache_used(0));
 	CHECK(!offer(table, 1, 8, 8));
 	CHECK_EQUAL(pages_of(1), 0xff);
 	CHECK_EQUAL(client_request((Request){.kind = REQUEST_CACHE_LIST}, NO_PAYLOAD).size,
@@ -228,7 +228,7 @@ TEST(cache_keeps_the_start_of_a_table_too_large_for_it)
 	reports = client_payload();
 	CHECK(reports[0].refused && reports[0].pages == 8);
 	CHECK_EQUAL(reports[1].rows, 8 * PAGE_ROWS);
-	CHECK_EQUAL(reports[0].bytes + reports[1].bytes, cache_used());
+	CHECK_EQUAL(reports[0].bytes + reports[1].bytes, cache_used(0));
 }
 
 TEST(cache_leaves_a_running_task_its_columns)
@@ -238,7 +238,7 @@ TEST(cache_leaves_a_running_task_its_columns)
 	uint64_t size;
 
 	CHECK(offer(table, 1, 0, PAGES));
-	cache_open(size = cache_used());
+	cache_open(size = cache_used(0));
 	CHECK_EQUAL(resident_pages(look_up(scan.task, query_of(1), MAP_LSN, ALL_PAGES)), ALL_PAGES);
 	CHECK(!offer(table, 2, 0, PAGES));
 	CHECK_EQUAL(client_forget(table_key(1)), size);
@@ -276,7 +276,7 @@ TEST(cache_forgets_what_a_pattern_matches)
 	uint64_t size;
 
 	CHECK(offer(table, 1, 0, PAGES));
-	size = cache_used();
+	size = cache_used(0);
 	CHECK(offer(table, 2, 0, PAGES) && offer(table, 3, 0, PAGES));
 	CHECK_EQUAL(client_forget((TableKey){.database = 6}), 0);
 	CHECK_EQUAL(client_forget((TableKey){.relation = 2}), size);

@@ -116,40 +116,14 @@ TEST(joins_filter_early_only_between_depths)
 		check_chain(&chain, chain_plan(&chain)).steps[chain.depths[1].lookup_step].filtered_early);
 }
 
-static Depth
-random_depth(const Chain *chain, uint32_t range)
-{
-	Depth depth = {.join = random_below(JOIN_KIND_RIGHT_ANTI + 1),
-				   .key = random_below(2) == 0 ? KEY_DENSE : random_below(KEY_QUOTIENT + 1),
-				   .condition = random_below(2) == 0 ? NOBODY : random_below(BY_BOTH + 1),
-				   .hidden = random_below(3) == 0,
-				   .filtered = random_below(3) == 0};
-
-	do
-		depth.outer = (int) random_below(chain->depth_count + 1);
-	while (depth.outer > 0 && join_tests_existence(chain->depths[depth.outer - 1].join));
-	depth.host_computes_key = depth.key == KEY_DENSE && random_below(4) == 0;
-	if (random_below(12) == 0 && !depth.host_computes_key)
-		depth.key = KEY_NONE;
-	depth.inner =
-		generate_table(depth.key == KEY_NONE ? random_below(4) : range - random_below(range / 4),
-					   range, random_below(KEYS_WITH_NULLS + 1));
-	return depth;
-}
-
 TEST(joins_in_random_chains)
 {
 	for (uint32_t round = 0; round < scaled(120); round++)
 	{
-		uint32_t range = 20 + random_below(100);
-		int depths = 2 + (int) random_below(6);
-		Chain chain = {.source =
-						   generate_table(random_below(scaled(3000)), range, KEYS_WITH_NULLS)};
+		Chain chain = random_chain(20 + random_below(100));
 		Plan *plan;
 
 		describe_case("round %u", round);
-		for (; chain.depth_count < depths; chain.depth_count++)
-			chain.depths[chain.depth_count] = random_depth(&chain, range);
 		plan = chain_plan(&chain);
 		plan->chunk_rows = 50 + random_below(1500);
 		plan->chunks_a_run = 1 + random_below(8);

@@ -73,7 +73,7 @@ allocate_until_refused(Stream *stream, size_t size)
 static Rows *
 execute_through_refusals(const Plan *plan)
 {
-	uint64_t memory_before = device.report.memory_used;
+	uint64_t memory_before = memory_in_use();
 
 	real_allocate = device.allocate;
 	device.allocate = allocate_until_refused;
@@ -91,7 +91,7 @@ execute_through_refusals(const Plan *plan)
 		}
 		CHECK_EQUAL(execution.failure, FAILURE_DEVICE_MEMORY);
 		client_disconnect();
-		CHECK_EQUAL(device.report.memory_used, memory_before);
+		CHECK_EQUAL(memory_in_use(), memory_before);
 		client_connect();
 	}
 }
@@ -131,9 +131,9 @@ TEST(memory_is_freed_when_a_task_ends)
 	/* The connection keeps the memory for its arguments. */
 	check_chain(&chain, chain_plan(&chain));
 	client_end();
-	memory_between = device.report.memory_used;
+	memory_between = memory_in_use();
 	check_chain(&chain, chain_plan(&chain));
-	CHECK(device.report.memory_used > memory_between);
+	CHECK(memory_in_use() > memory_between);
 	client_end();
-	CHECK_EQUAL(device.report.memory_used, memory_between);
+	CHECK_EQUAL(memory_in_use(), memory_between);
 }

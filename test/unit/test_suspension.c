@@ -112,7 +112,7 @@ TEST(suspension_at_the_end_of_a_time_slice)
 
 TEST(suspension_lets_a_closed_connection_cancel)
 {
-	uint64_t memory_before = device.report.memory_used;
+	uint64_t memory_before = memory_in_use();
 	Plan *plan = product_plan(2000, 4);
 	Execution execution = execution_begin(plan);
 	Request endless = {.kind = REQUEST_RUN, .pipeline = 4, .flags = RUN_LAST};
@@ -123,6 +123,6 @@ TEST(suspension_lets_a_closed_connection_cancel)
 	CHECK_EQUAL(execution.failure, FAILURE_NONE);
 	CHECK(channel_send(client_socket(), &endless, sizeof(endless), NO_DESCRIPTOR));
 	client_disconnect();
-	CHECK_EQUAL(device.report.memory_used, memory_before);
+	CHECK_EQUAL(memory_in_use(), memory_before);
 	client_connect();
 }
