@@ -323,6 +323,10 @@ radix_probe(const RadixProbe *probe, SharedMemory *shared, uint32_t morsel)
 		FOR_BLOCK_ITEMS(i, table->slot_mask + 1)
 			shared->slots[BLOCK_INDEX(i)] = READ_ONLY(slots + BLOCK_INDEX(i));
 		block_sync();
+		if (table_prefetches_strings(table))
+			FOR_BLOCK_ITEMS(i, rows.count)
+				if (code_partition(table, codes[i]) == partition)
+					slots_prefetch(table, shared->slots, codes[i], rows_key(rows, BLOCK_INDEX(i)));
 		FOR_BLOCK_ITEMS(i, rows.count)
 			if (code_partition(table, codes[i]) == partition)
 				probe_row(probe, shared->slots, rows, BLOCK_INDEX(i), codes[i]);

@@ -184,6 +184,37 @@ slots_find(const JoinTable *table, const uint64_t *slots, uint32_t code, uint64_
 	return slot;
 }
 
+/* A GPU hides the misses of comparing strings behind other threads. A core must ask ahead. */
+INLINE bool
+table_prefetches_strings(const JoinTable *table)
+{
+	return LANES == 1 && table->key_kinds[0] == VALUE_BYTES;
+}
+
+/* A short string can still span two lines. */
+INLINE void
+prefetch_string(const Bytes *bytes)
+{
+	prefetch_line(bytes);
+	prefetch_line(bytes + 3);
+}
+
+/* Starts to bring in the strings that a search will most likely compare. */
+INLINE void
+slots_prefetch(const JoinTable *table, const uint64_t *slots, uint32_t code, Key key)
+{
+	for (uint32_t step = 0; code != NO_KEY && step < BUCKET_SLOTS; step++)
+	{
+		uint64_t slot = READ_PLAIN(slots + ((code_home(table, code) + step) & table->slot_mask));
+
+		if (slot_code(slot) != code)
+			continue;
+		prefetch_string(value_bytes(key_value(key, 0, VALUE_BYTES)));
+		prefetch_string(value_bytes(kds_value(table->columns, slot_row(slot))));
+		break;
+	}
+}
+
 /* The key's first row, or NO_ROW. */
 INLINE uint32_t
 slots_look_up(const JoinTable *table, const uint64_t *slots, uint32_t code, uint64_t slot, Key key)

@@ -44,6 +44,9 @@ table_probe_hashed(const JoinTable *table, const Warp *warp, const uint32_t *cod
 		homes[i] = codes[i] != NO_KEY
 					   ? READ_PLAIN(code_slots(table, codes[i]) + code_home(table, codes[i]))
 					   : 0;
+	if (table_prefetches_strings(table))
+		FOR_ITEMS(i, warp->count)
+			slots_prefetch(table, code_slots(table, codes[i]), codes[i], register_key(warp, i));
 	FOR_ITEMS(i, warp->count)
 		rows[i] = slots_look_up(table, code_slots(table, codes[i]), codes[i], homes[i],
 								register_key(warp, i));

@@ -62,8 +62,9 @@ free_task(Task *task)
 	Team *team = task->team;
 
 	unregister(task);
-	for (uint32_t ordinal = team != NULL ? team->size : 1; ordinal-- > 0;)
-		free_member(task_on_device(task, ordinal));
+	free_member(task);
+	for (uint32_t ordinal = 1; team != NULL && ordinal < team->size; ordinal++)
+		free_member(team->members[ordinal]);
 	if (team != NULL)
 		team_free(team);
 	return space;

@@ -293,10 +293,11 @@ check_chain(const Chain *chain, const Plan *plan)
 StepReport
 check_one_depth(const Rows *source, Depth depth)
 {
-	Chain chain = {source, 1, {depth}};
+	Chain chain = {.source = source, .depth_count = 1};
 	Execution execution;
 	StepReport report;
 
+	chain.depths[0] = depth;
 	describe_case("join %d, key %d, condition %d, %u by %u rows", depth.join, depth.key,
 				  depth.condition, source->count, depth.inner->count);
 	execution = check_chain(&chain, chain_plan(&chain));
