@@ -5,15 +5,32 @@
 #include "catalog/pg_type.h"
 #include "compile/decimal.h"
 #include "compile/guard.h"
+#include "compile/variance.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgrprotos.h"
 
-/* The aggregate's input, NULL for the rows that its FILTER rejects. count(*) has none. */
+/* Two wide sums, a count of NULLs and a mark. */
+#define MOST_WORDS_AN_AGGREGATE 6
+
+/* count(*) has none. */
+static Expr *
+aggregate_argument(const Aggref *aggregate)
+{
+	return aggregate->aggstar ? NULL : linitial_node(TargetEntry, aggregate->args)->expr;
+}
+
+/* NULL for the rows that the aggregate's FILTER rejects. */
+static Expr *
+filtered(const Aggref *aggregate, Expr *input)
+{
+	return aggregate->aggfilter != NULL ? only_if(aggregate->aggfilter, input) : input;
+}
+
 static Expr *
 aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 {
-	Expr *input = aggregate->aggstar ? NULL : linitial_node(TargetEntry, aggregate->args)->expr;
+	Expr *input = aggregate_argument(aggregate);
 
 	if (aggregation == AGGREGATION_COUNT &&
 		(aggregate->aggfilter != NULL || (input != NULL && !IsA(input, Var))))
@@ -26,7 +43,7 @@ aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 		test->nulltesttype = IS_NOT_NULL;
 		input = input == NULL ? counted : only_if((Expr *) test, counted);
 	}
-	return aggregate->aggfilter != NULL ? only_if(aggregate->aggfilter, input) : input;
+	return filtered(aggregate, input);
 }
 
 /* Compiles an expression into the next register and returns that, or -1. */
@@ -88,24 +105,40 @@ value_accumulator(Aggregation aggregation, Form form)
 }
 
 static const char *
+compile_squares(Program *program, const Aggref *aggregate, Grouping *grouping,
+				AggregateParts *parts)
+{
+	Expr *square = filtered(aggregate, square_of(aggregate_argument(aggregate)));
+	int source = input_register(program, grouping, square, true);
+
+	if (source < 0)
+		return "the device cannot hold the square of an aggregate's argument";
+	parts->squares = accumulator(grouping, ACCUMULATE_SUM_WIDE, source);
+	parts->squares_scale = shape_scale(&grouping->shapes[source]);
+	program->may_not_fit |= parts->squares_scale > MOST_SURVEYED_SCALE;
+	return NULL;
+}
+
+static const char *
 compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
 				  AggregateParts *parts)
 {
 	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
-	bool sums = aggregation == AGGREGATION_SUM || aggregation == AGGREGATION_AVG;
+	bool sums = aggregation != AGGREGATION_MIN && aggregation != AGGREGATION_MAX;
 	Expr *input;
 	int source;
 
 	if (aggregation == AGGREGATION_NONE || aggregate->aggdistinct != NIL ||
 		aggregate->aggorder != NIL)
 		return "the device does not have one of its aggregates";
-	*parts = (AggregateParts){aggregation, .rows = accumulator(grouping, ACCUMULATE_ROWS, 0),
-							  .nulls = NO_WORD, .value = NO_WORD, .mark = NO_WORD};
+	*parts = (AggregateParts){aggregation,		.rows = accumulator(grouping, ACCUMULATE_ROWS, 0),
+							  .nulls = NO_WORD, .value = NO_WORD,
+							  .mark = NO_WORD,	.squares = NO_WORD};
 	if ((input = aggregate_input(aggregate, aggregation)) == NULL)
 		return NULL;
 	if ((source = input_register(program, grouping, input, aggregation != AGGREGATION_COUNT)) < 0)
 		return "the device cannot hold the argument of an aggregate";
-	if (grouping->total_words + 4 > MAX_TOTAL_WORDS)
+	if (grouping->total_words + MOST_WORDS_AN_AGGREGATE > MAX_TOTAL_WORDS)
 		return "it has too many aggregates";
 	parts->input = grouping->shapes[source];
 	parts->nulls = accumulator(grouping, ACCUMULATE_NULLS, source);
@@ -119,7 +152,9 @@ compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
 		accumulator(grouping, value_accumulator(aggregation, parts->input.encoding.form), source);
 	if (sums && encoding_kind(parts->input.encoding) != VALUE_WORD)
 		parts->mark = accumulator(grouping, ACCUMULATE_MARK, source);
-	return NULL;
+	return aggregation_is_variance(aggregation)
+			   ? compile_squares(program, aggregate, grouping, parts)
+			   : NULL;
 }
 
 const char *
@@ -177,6 +212,12 @@ extreme_result(const AggregateParts *parts, int64 total)
 }
 
 static Wide
+wide_total(const int64 *words)
+{
+	return words[0] + value_decimal((Value){0, words[1]});
+}
+
+static Wide
 exact_sum(const AggregateParts *parts, const int64 *totals)
 {
 	Form form = parts->input.encoding.form;
@@ -184,7 +225,7 @@ exact_sum(const AggregateParts *parts, const int64 *totals)
 	if (form == FORM_DECIMAL && totals[parts->mark] == MARK_NAN)
 		return DECIMAL_NAN;
 	if (form == FORM_INT8 || form == FORM_DECIMAL)
-		return totals[parts->value] + value_decimal((Value){0, totals[parts->value + 1]});
+		return wide_total(totals + parts->value);
 	return totals[parts->value];
 }
 
@@ -212,6 +253,13 @@ input_count(const AggregateParts *parts, const int64 *totals, bool *is_null)
 	return count;
 }
 
+bool
+aggregate_has_rank(const AggregateParts *parts)
+{
+	return parts->aggregation == AGGREGATION_COUNT || parts->aggregation == AGGREGATION_SUM ||
+		   parts->aggregation == AGGREGATION_MIN || parts->aggregation == AGGREGATION_MAX;
+}
+
 Wide
 aggregate_rank(const AggregateParts *parts, const int64 *totals, bool *is_null)
 {
@@ -236,6 +284,10 @@ aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null
 
 	if (*is_null || parts->aggregation == AGGREGATION_COUNT)
 		return Int64GetDatum(count);
+	if (aggregation_is_variance(parts->aggregation))
+		return variance_result(
+			parts->aggregation, count, sum_as_numeric(parts, totals),
+			decimal_to_numeric(wide_total(totals + parts->squares), parts->squares_scale), is_null);
 	if (parts->aggregation != AGGREGATION_SUM && !averages)
 		return extreme_result(parts, totals[parts->value]);
 

@@ -8,7 +8,7 @@
 #include "compile/functions.h"
 
 #define NO_WORD (-1)
-/* An aggregate has at most a sum of two words, a count of NULLs and a mark; all share the rows. */
+/* An argument usually has at most a sum of two words, a count of NULLs and a mark. */
 #define MAX_TOTAL_WORDS (4 * MAX_REGISTERS + 1)
 
 /* Where a group's totals hold the parts of one aggregate. */
@@ -20,6 +20,8 @@ typedef struct AggregateParts
 	int nulls;
 	int value;
 	int mark;
+	int squares; /* a variance's wide sum of them */
+	int squares_scale;
 } AggregateParts;
 
 typedef struct Grouping
@@ -37,7 +39,8 @@ extern const char *compile_grouping(Program *program, List *fields, int key_coun
 									Grouping *grouping);
 
 extern Datum aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null);
-/* A number that orders as the result does. Not for an average. */
+extern bool aggregate_has_rank(const AggregateParts *parts);
+/* A number that orders as the result does, for an aggregate that has one. */
 extern Wide aggregate_rank(const AggregateParts *parts, const int64 *totals, bool *is_null);
 
 #endif

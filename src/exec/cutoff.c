@@ -96,7 +96,7 @@ find_key(const GpuJoinState *state, int column, Cutoff *cutoff)
 	if (aggregate >= 0)
 	{
 		cutoff->aggregate = &cutoff->grouping->aggregates[aggregate];
-		return cutoff->aggregate->aggregation != AGGREGATION_AVG;
+		return aggregate_has_rank(cutoff->aggregate);
 	}
 	cutoff->column = field_index(state->chain->fields, column);
 	foreach(cell, state->task->main->stored)

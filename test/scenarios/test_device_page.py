@@ -8,6 +8,7 @@ from harness import REPOSITORY
 from harness.session import quote_literal
 
 COMPARISONS = "`=` `<>` `<` `<=` `>` `>=`"
+VARIANCES = "`var_pop` `var_samp` `variance` `stddev_pop` `stddev_samp` `stddev`"
 OPERATOR_NAMES = {"LIKE": "~~", "NOT LIKE": "!~~"}
 
 # A function that implements an operator or a cast is listed as that. Some casts borrow the
@@ -34,7 +35,8 @@ class Page(Scenario):
     def documented(self):
         page = (REPOSITORY / "docs" / "expressions.md").read_text()
         table = page.partition("| Type |")[2].partition("\n\n")[0]
-        for line in table.replace("comparisons", COMPARISONS).splitlines()[2:]:
+        table = table.replace("comparisons", COMPARISONS).replace("variances", VARIANCES)
+        for line in table.splitlines()[2:]:
             cells = [re.findall("`(.+?)`", cell) for cell in line.split("|")[1:-1]]
             [spelling], operators, functions, casts, aggregates = cells
             subject = self.type_name(spelling)

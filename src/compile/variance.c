@@ -1,0 +1,104 @@
+#include "compat.h"
+
+#include "compile/variance.h"
+
+#include "catalog/pg_type.h"
+#include "compile/decimal.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/numeric.h"
+
+bool
+aggregation_is_variance(Aggregation aggregation)
+{
+	return aggregation == AGGREGATION_VAR_POP || aggregation == AGGREGATION_VAR_SAMP ||
+		   aggregation == AGGREGATION_STDDEV_POP || aggregation == AGGREGATION_STDDEV_SAMP;
+}
+
+static Oid
+cast_to_numeric(Oid integer_type)
+{
+	if (integer_type == INT2OID)
+		return F_NUMERIC_INT2;
+	return integer_type == INT4OID ? F_NUMERIC_INT4 : F_NUMERIC_INT8;
+}
+
+static Expr *
+numeric_call(Oid function, List *arguments)
+{
+	return (Expr *) makeFuncExpr(function, NUMERICOID, arguments, InvalidOid, InvalidOid,
+								 COERCE_EXPLICIT_CALL);
+}
+
+Expr *
+square_of(Expr *number)
+{
+	Oid type = getBaseType(exprType((Node *) number));
+
+	if (type != NUMERICOID)
+		number = numeric_call(cast_to_numeric(type), list_make1(number));
+	return numeric_call(F_NUMERIC_MUL, list_make2(number, number));
+}
+
+static Datum
+product(Datum a, Datum b)
+{
+	return DirectFunctionCall2(numeric_mul, a, b);
+}
+
+static bool
+exceeds(Datum a, Datum b)
+{
+	return DatumGetBool(DirectFunctionCall2(numeric_gt, a, b));
+}
+
+static int
+display_scale(Datum number)
+{
+	return numeric_display_scale((struct varlena *) DatumGetPointer(number));
+}
+
+/*
+ * The nearest root with the scale of its square. numeric_sqrt may give more places, and rounding
+ * those again would go the wrong way from just below a half.
+ */
+static Datum
+root_at_same_scale(Datum square)
+{
+	Datum scale = Int32GetDatum(display_scale(square));
+	Datum root = DirectFunctionCall1(numeric_sqrt, square);
+	Datum below = DirectFunctionCall2(numeric_trunc, root, scale);
+	Datum rounded = DirectFunctionCall2(numeric_round, root, scale);
+	Datum middle =
+		product(DirectFunctionCall2(numeric_add, below, rounded), decimal_to_numeric(5, 1));
+
+	return exceeds(product(middle, middle), square) ? below : rounded;
+}
+
+Datum
+variance_result(Aggregation aggregation, int64 count, Datum sum, Datum squares, bool *is_null)
+{
+	bool of_sample = aggregation == AGGREGATION_VAR_SAMP || aggregation == AGGREGATION_STDDEV_SAMP;
+	Datum zero = decimal_to_numeric(0, 0);
+	Datum spread;
+	Datum variance;
+
+	*is_null = count <= of_sample;
+	if (*is_null || numeric_is_nan(DatumGetNumeric(sum)))
+		return sum;
+
+	/* This drops only zeros. The dividend's scale is the least that the quotient can have. */
+	squares = DirectFunctionCall2(numeric_trunc, squares, Int32GetDatum(2 * display_scale(sum)));
+	spread = DirectFunctionCall2(numeric_sub, product(decimal_to_numeric(count, 0), squares),
+								 product(sum, sum));
+	if (!exceeds(spread, zero))
+		return zero;
+	variance = DirectFunctionCall2(numeric_div, spread,
+								   decimal_to_numeric((Wide) count * (count - of_sample), 0));
+	return aggregation == AGGREGATION_VAR_POP || aggregation == AGGREGATION_VAR_SAMP
+			   ? variance
+			   : root_at_same_scale(variance);
+}
