@@ -13,7 +13,7 @@
 INLINE uint32_t
 direct_insert(const JoinTable *table, uint32_t row)
 {
-	uint64_t offset = (uint64_t) kds_value(table->columns, row).low - (uint64_t) table->low;
+	uint64_t offset = direct_offset(table, row);
 	uint32_t owner = READ_PLAIN(table->index + offset);
 
 	if (owner != 0 || (owner = atomic_swap32_if(table->index + offset, 0, row + 1)) != 0)

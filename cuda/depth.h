@@ -24,7 +24,8 @@ claim_rows(const Warp *warp, const Stage *stage, uint8_t *flags, bool share_key)
 
 	FOR_ITEMS(i, warp->count)
 		flags[i] = flags[i] && row_claim(matched, rows[i]);
-	if (!table->deletes || (claims = tile_count(flags, warp->count)) == 0)
+	if ((!table->deletes && table->claims == NULL) ||
+		(claims = tile_count(flags, warp->count)) == 0)
 		return;
 	if (!share_key)
 	{
@@ -109,6 +110,9 @@ stage_lookup(Warp *warp, int index)
 	/* With no condition, whoever claims a key's first row marks all its others. */
 	if (join_returns_only_inner(stage->join) && stage[1].result_count == 0)
 		claim_rows(warp, stage, warp->live, false);
+	else if (table->claims != NULL)
+		FOR_ITEMS(i, warp->count)
+			warp->live[i] = found[i] && !key_is_used_up(table, first[i]);
 	FOR_ITEMS(i, warp->count)
 	{
 		bool listed = found[i] && table->list != NULL;
@@ -149,6 +153,8 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 	LoopMatches matches;
 	bool loops;
 
+	if (stage->table.claims != NULL && warp_any(table_row_is_used_up(&stage->table, list[cursor])))
+		return end;
 	program_run(warp, stage->ops, stage->invariant_ops);
 	loops = loop_suits_row(warp, &stage->loop);
 	matches.first = matches.end = 0;

@@ -10,6 +10,7 @@
 #include "warp.h"
 
 #define OFFER_MORSEL_ROWS (OFFER_MORSEL_TILES * TILE)
+#define MOST_CLAIMING_OFFERS 16
 #define OFFER_MORSELS(word) ((word) & (((uint64_t) 1 << OFFER_COUNT_SHIFT) - 1))
 
 /* Every item holds the same row. Returns whether its remaining candidates are now on offer. */
@@ -25,6 +26,11 @@ offer_make(const Warp *warp, int stage)
 	uint64_t before = warp_read_lane(READ_FRESH(uint64_t, &status->offers_tried), 0);
 	uint64_t index = before >> OFFER_COUNT_SHIFT;
 
+	/* Claims that wait for the offers' turn cannot spare the source's later rows their candidates.
+	 */
+	if (pipeline->stages[stage].table.claims != NULL && pipeline->stages[stage].result_count > 0 &&
+		index >= MOST_CLAIMING_OFFERS)
+		return false;
 	/* The fuller the list, the more a row must have, which keeps room for the very largest. */
 	if (index >= MOST_OFFERS || morsels <= 2u << (index * 12 / MOST_OFFERS))
 		return false;

@@ -31,6 +31,13 @@ table_key(const JoinTable *table, uint32_t row)
 	return key;
 }
 
+/* Where a direct index has an inner row's key. */
+INLINE uint64_t
+direct_offset(const JoinTable *table, uint32_t row)
+{
+	return (uint64_t) kds_value(table->columns, row).low - (uint64_t) table->low;
+}
+
 INLINE const KdsColumn *
 key_column(Key key, int part)
 {

@@ -85,21 +85,51 @@ row_claim(uint32_t *matched, uint32_t row)
 	return !row_is_marked(matched, row) && (atomic_or32(matched + row / 32, bit) & bit) == 0;
 }
 
+/* The first row with an inner row's key. Sets the key's slot, if the table has slots. */
+INLINE uint32_t
+table_first_row(const JoinTable *table, uint32_t row, uint64_t **slot)
+{
+	Key key = table_key(table, row);
+	uint32_t code;
+	uint32_t place;
+	uint64_t found;
+
+	*slot = NULL;
+	if (table->kind == TABLE_DIRECT)
+		return table->index[direct_offset(table, row)] - 1;
+	code = key_code(table, key);
+	*slot = code_slots(table, code);
+	found = slots_find(table, *slot, code, READ_PLAIN(*slot + code_home(table, code)), key, &place);
+	*slot += place;
+	return slot_row(found);
+}
+
+/* For a table that counts claims. It serves where no key is deleted. */
+INLINE bool
+key_is_used_up(const JoinTable *table, uint32_t first)
+{
+	return READ_FRESH(uint32_t, table->claims + first) > READ_ONLY(table->repeats + first);
+}
+
+OUTLINE bool
+table_row_is_used_up(const JoinTable *table, uint32_t row)
+{
+	uint64_t *slot;
+
+	return key_is_used_up(table, table_first_row(table, row, &slot));
+}
+
 /* Counts claims on rows with this row's key, and deletes the key after the last. */
 OUTLINE void
 table_count_claims(const JoinTable *table, uint32_t row, uint32_t claims)
 {
-	Key key = table_key(table, row);
-	uint32_t code = key_code(table, key);
-	uint64_t *slots = code_slots(table, code);
-	uint32_t place;
-	uint64_t slot =
-		slots_find(table, slots, code, READ_PLAIN(slots + code_home(table, code)), key, &place);
-	uint32_t first = slot_row(slot);
+	uint64_t *slot;
+	uint32_t first = table_first_row(table, row, &slot);
+	bool is_last = table->claims == NULL ||
+				   atomic_add32(table->claims + first, claims) + claims > table->repeats[first];
 
-	if (table->list == NULL ||
-		atomic_add32(table->claims + first, claims) + claims > table->repeats[first])
-		WRITE_SHARED(uint64_t, slots + place, slot | SLOT_DELETED);
+	if (is_last && table->deletes)
+		WRITE_SHARED(uint64_t, slot, READ_PLAIN(slot) | SLOT_DELETED);
 }
 
 #endif

@@ -10,6 +10,7 @@
 #define GPUJOIN_VERDICT_H
 
 #include "expression.h"
+#include "offer.h"
 #include "store.h"
 
 /* What a filter's memo knows of a dictionary entry. */
@@ -48,6 +49,9 @@ answer_take(Warp *warp, const Stage *stage, int i)
 		warp->registers[result].state[i] = kds_is_null(answer, row) ? STATE_NULL : 0;
 	}
 	warp->live[i] = kds_value(&inquiry->answers[stage->result_count], row).low == 0;
+	/* The rest of a dropped row's offer must not go on as unmatched. */
+	if (!warp->live[i] && stage->kind == STAGE_MATCH)
+		offer_note_match(warp->pipeline, warp->slots[SLOT_MATCHED][i]);
 	return true;
 }
 

@@ -71,3 +71,16 @@ SELECT shows(query, 'Shares Hot Keys') FROM unnest(ARRAY[
     'SELECT count(*), sum(id) FROM many m WHERE EXISTS (SELECT FROM hot h WHERE h.key = m.key AND h.id > m.id)',
     'SELECT count(*), sum(id) FROM many m WHERE NOT EXISTS (SELECT FROM hot h WHERE h.key = m.key AND h.id > m.id)'
 ]) query;
+
+-- A row whose condition raised is not unmatched, whichever warp met the error.
+CREATE TABLE lone AS SELECT 0 AS key, 50000 AS id;
+SELECT plans_gpujoin($$
+    SELECT * FROM lone l WHERE NOT EXISTS (SELECT FROM hot h WHERE h.key = l.key AND 100 / (h.id - l.id) = 1000) LIMIT 1 $$);
+
+-- Once a hot key's rows are all claimed, the others with that key skip them: 12G pairs would take minutes.
+CREATE TABLE crowd AS SELECT i AS id, 0 AS key FROM generate_series(1, 300000) i;
+VACUUM ANALYZE crowd;
+SELECT shows(format('SELECT count(*) FROM hot h WHERE EXISTS (SELECT FROM crowd c WHERE %s AND c.id <> h.id)', keys), 'Join Type')
+FROM unnest(ARRAY['c.key = h.key', 'c.key * 3000000000 = h.key * 3000000000']) keys;
+SET gpujoin.work_mem = '256kB';
+SELECT shows($$ SELECT count(*) FROM hot h WHERE NOT EXISTS (SELECT FROM crowd c WHERE c.key = h.key) $$, 'Join Type');

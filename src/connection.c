@@ -217,8 +217,10 @@ enlarge_spill_file(Connection *connection, uint64 size)
 	}
 	if (FileWrite(connection->spill_file, &last, 1, (off_t) size - 1, WAIT_EVENT_BUFFILE_WRITE) !=
 		1)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not write to file \"%s\": %m", FilePathName(connection->spill_file)));
+	{
+		connection_fail(connection, FAILURE_TEMPORARY_FILE);
+		return NO_DESCRIPTOR;
+	}
 	return FileGetRawDesc(connection->spill_file);
 }
 

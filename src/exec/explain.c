@@ -172,7 +172,7 @@ show_totals(const GpuJoinState *state, ExplainState *explain)
 		show_count("Launches", totals->device.launches, explain);
 		show_size("Peak Device Memory", totals->device.peak_memory, explain);
 	}
-	if (totals->device.spill_memory + totals->device.spill_disk > 0)
+	if (totals->device.batches + totals->device.spill_memory + totals->device.spill_disk > 0)
 	{
 		show_count("Batches", totals->device.batches, explain);
 		show_size("Spill Memory", totals->device.spill_memory, explain);

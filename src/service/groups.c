@@ -69,6 +69,10 @@ groups_open(Groups *groups, Owner *owner, const PipelineSpec *spec, Output *outp
 	for (int field = 0; field < table->output_count; field++)
 		table->record_words += outputs[field].from.kind == VALUE_DECIMAL ? 2 : 1;
 
+	/* A GPU's warps share the replicas, so it can do with fewer. */
+	if (device.report.is_cuda)
+		table->replicas =
+			affordable(owner->budget, table->replicas, table->total_words * sizeof(uint64_t));
 	if (table->key_count == 0)
 		groups->status.groups = 1;
 	else

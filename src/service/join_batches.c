@@ -10,6 +10,7 @@
 #include "service/team.h"
 
 #define MOST_LEVELS 4
+#define FIRST_MARKING_ROWS 256
 #define MOST_BATCH_ROWS ((uint64_t) 1 << 30)
 
 typedef struct Leg
@@ -18,6 +19,7 @@ typedef struct Leg
 	Task *task;
 	StepSpec *lookup; /* the first step */
 	JoinKind join;
+	bool in_pieces;
 	uint64_t row_size;
 	Op *ops; /* the task's as they were, since planning the stages rewrites them */
 	Owner memory;
@@ -100,6 +102,25 @@ release_unmatched(Leg *leg, bool is_last)
 	return true;
 }
 
+/* Where outer rows only mark inner ones, the rest are not needed once all are marked. */
+static bool
+feed_until_marked(Leg *leg, const Slices *outer)
+{
+	Slices rest = slices_copy(outer);
+	bool going = true;
+
+	for (uint64_t rows = 1;
+		 going && rest.count > 0 && !marks_are_full(leg->run, leg->lookup->relation); rows *= 16)
+	{
+		Slices part = slices_take(&rest, 1, rows * FIRST_MARKING_ROWS);
+
+		going = relay_feed(leg->run, &part);
+		slices_free(&part);
+	}
+	slices_free(&rest);
+	return going;
+}
+
 /* Sends rows through the leg, with the batch that is loaded. */
 static bool
 probe(Leg *leg, JoinKind join, const Slices *outer, bool is_last)
@@ -108,7 +129,10 @@ probe(Leg *leg, JoinKind join, const Slices *outer, bool is_last)
 	bool done = plan_as(leg, run, join);
 
 	restore_marks(leg);
-	done = done && relay_feed(run, outer) && release_unmatched(leg, is_last);
+	done = done &&
+		   (leg->in_pieces && join_returns_only_inner(join) ? feed_until_marked(leg, outer)
+															: relay_feed(run, outer)) &&
+		   release_unmatched(leg, is_last);
 	pipeline_run_retire_stages(run);
 	return done;
 }
@@ -179,6 +203,7 @@ join_in_pieces(Leg *leg, Slices *inner, const Slices *outer)
 	Spill *holder = NULL;
 	bool going = true;
 
+	leg->in_pieces = true;
 	while (going && inner->count > 0)
 	{
 		Slices piece = slices_take(inner, leg->row_size, batch_room(leg));
@@ -188,6 +213,7 @@ join_in_pieces(Leg *leg, Slices *inner, const Slices *outer)
 		drop_batch(leg);
 		slices_free(&piece);
 	}
+	leg->in_pieces = false;
 	going = going && (!keeps_unmatched || join_batch(leg, inner, &unmatched, false));
 	report->rows_in = rows_in;
 	slices_free(&unmatched);

@@ -43,3 +43,22 @@ marks_release(PipelineRun *run, uint32_t stage, bool is_copied)
 		   batch_open_unmatched(run, stage,
 								is_copied ? team_share(task, table->rows) : (Span){0, table->rows});
 }
+
+bool
+marks_are_full(const PipelineRun *run, int relation)
+{
+	const Stage *stage = run->stages;
+	uint64_t marked = 0;
+	uint32_t *marks;
+	size_t size;
+
+	while (stage->relation != relation || stage->table.matched == NULL)
+		stage++;
+	size = join_table_marks_size(&stage->table);
+	marks = host_allocate(1, size);
+	copy_and_wait(run->task, marks, stage->table.matched, size);
+	for (size_t word = 0; word < size / sizeof(uint32_t); word++)
+		marked += __builtin_popcount(marks[word]);
+	free(marks);
+	return marked == stage->table.rows;
+}

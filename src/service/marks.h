@@ -11,5 +11,7 @@
  * every device has a copy of them, the marks are merged first, and each takes a part.
  */
 extern bool marks_release(PipelineRun *run, uint32_t stage, bool is_copied);
+/* Whether every inner row of the depth is marked. */
+extern bool marks_are_full(const PipelineRun *run, int relation);
 
 #endif

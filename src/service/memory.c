@@ -30,7 +30,7 @@ budget_reach(const Budget *budget)
 uint64_t
 budget_passage(const Budget *budget)
 {
-	return LESSER(GREATER(budget_reach(budget), LEAST_BATCHED_MEMORY) / 8, MOST_PASSAGE);
+	return LESSER(GREATER(budget_reach(budget) / 8, LEAST_BATCHED_MEMORY), MOST_PASSAGE);
 }
 
 bool

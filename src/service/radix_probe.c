@@ -46,9 +46,8 @@ choose_stage(const PipelineRun *run, uint16_t *keys)
 
 		if (stage->kind == STAGE_RANGE || stage->kind == STAGE_FILTER)
 			break;
-		/* Deleting a key spares later rows its candidates only if they are looked up later. */
 		if (stage->kind == STAGE_LOOKUP && stage->table.kind == TABLE_RADIX &&
-			!(stage->table.claims != NULL && stage[1].result_count > 0) &&
+
 			find_key_columns(run, at, keys))
 			return (int) at;
 		if (stage->kind == STAGE_KEY_FILTER || stage->kind == STAGE_BLOOM)

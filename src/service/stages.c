@@ -138,7 +138,7 @@ take_table(PipelineRun *run, PipelineRun *inner, JoinKind join, JoinTable *table
 		(table->matched =
 			 memory_allocate_zeros(&run->memory, join_table_marks_size(table), CHARGED)) == NULL)
 		return false;
-	return !table->deletes || table->list == NULL ||
+	return !join_returns_only_inner(join) || table->list == NULL ||
 		   (table->claims = memory_allocate_zeros(&run->memory, table->rows * sizeof(uint32_t),
 												  CHARGED)) != NULL;
 }

@@ -65,10 +65,15 @@ map_block(void)
 }
 
 static TapeBlock
-take_block(SpillSpace *space)
+take_block(SpillSpace *space, bool is_first)
 {
 	TapeBlock block = {0};
 
+	if (is_first && space->pools_rows && (block.memory = malloc(BLOCK_SIZE)) != NULL)
+	{
+		block.is_uncounted = true;
+		return block;
+	}
 	if (space->memory_used + BLOCK_SIZE <= space->memory_limit &&
 		(block.memory = map_block()) != NULL)
 	{
@@ -151,7 +156,11 @@ tape_append(Tape *tape, const char *data, uint64_t size)
 
 	tape->size += size;
 	while (tape->block_count * BLOCK_SIZE < tape->size)
-		APPEND(tape->blocks, tape->block_count, take_block(space));
+	{
+		TapeBlock block = take_block(space, tape->block_count == 0);
+
+		APPEND(tape->blocks, tape->block_count, block);
+	}
 	if (space->file_size > file_size && !request_file(space))
 		return false;
 	thread_pool_run_on_host(write_part, &writing, size / BYTES_A_PART + 1);
@@ -182,7 +191,9 @@ tape_free(Tape *tape)
 	SpillSpace *space = tape->space;
 
 	for (uint32_t at = 0; at < tape->block_count; at++)
-		if (tape->blocks[at].memory != NULL)
+		if (tape->blocks[at].is_uncounted)
+			free(tape->blocks[at].memory);
+		else if (tape->blocks[at].memory != NULL)
 		{
 			munmap(tape->blocks[at].memory, BLOCK_SIZE);
 			space->memory_used -= BLOCK_SIZE;

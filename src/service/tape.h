@@ -21,6 +21,7 @@ typedef struct SpillSpace
 	uint64_t *free_offsets; /* of blocks in the file */
 	uint32_t free_count;
 	bool file_failed;
+	bool pools_rows; /* of several devices, however few: so a tape's first block is not counted */
 
 	/* What rows pass through on their way to a tape. */
 	SharedBuffer *outgoing;
@@ -32,6 +33,7 @@ typedef struct TapeBlock
 {
 	char *memory; /* NULL if it is in the file */
 	uint64_t offset;
+	bool is_uncounted;
 } TapeBlock;
 
 typedef struct Tape

@@ -237,6 +237,7 @@ task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *argum
 	}
 	task->space->budget = &task->budget;
 	task->space->peer = peer;
+	task->space->pools_rows = count > 1;
 	task->space->memory_limit = task->spec->spill_memory;
 	task->space->memory_peak = task->space->memory_used;
 

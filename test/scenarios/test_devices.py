@@ -45,6 +45,11 @@ class Devices(Scenario):
             with self.subTest(query=query):
                 self.assertIn("Aggregation", self.compare(query).node)
 
+    def test_a_small_join_needs_no_file(self):
+        create_items(self.session, 10)
+        self.execute("SET gpujoin.spill_memory = 0", "SET temp_file_limit = 0")
+        self.assertNotIn("Batches", self.compare().node)
+
     def test_a_query_may_stop_early(self):
         self.warm_items(PAGES)
         self.execute("SET gpujoin.result_buffer = '8kB'")
