@@ -1,12 +1,12 @@
 # make demo            installs missing packages, builds, and times one query with and without gpujoin
 # make bench           the same set-up, then gpujoin beside stock PostgreSQL and DuckDB
-#                      SCALE=10 WORKLOADS=star,tpch,pairs; BENCH_OPTIONS takes the rest
+#                      SCALE=10 WORKLOADS=star,tpch,pairs,tpcds,small; BENCH_OPTIONS takes the rest
 #                      (run.py --help)
-# make bench-prepare   fetches DuckDB, tpchgen-cli and the TPC-H queries for a host with no network
+# make bench-prepare   fetches DuckDB and the tools for TPC-H and TPC-DS, for a host with no network
 #                      BENCH_PYTHON=3.12 names that host's Python version
 
 SCALE ?= 1
-WORKLOADS ?= all
+WORKLOADS ?= star,tpch,pairs
 
 RUN_WITH_HARNESS = PG_CONFIG='$(PG_CONFIG)' PYTHONPATH=test python3
 PIP_IF_MISSING = $(shell python3 -m pip --version >/dev/null 2>&1 || echo python3-pip)

@@ -13,6 +13,11 @@ def script(path, **variables):
     return re.sub(r":(\w+)", lambda match: str(variables.get(match[1], match[0])), text)
 
 
+def named_texts(path):
+    """Returns the name and text of each one-line query that follows a comment with its name."""
+    return re.findall(r"^-- (\S+)\n(.+)", script(path), re.MULTILINE)
+
+
 def row_ranges(rows):
     """Yields the first and last row number of each range. Ranges can load side by side."""
     for first in range(0, rows, ROWS_PER_RANGE):

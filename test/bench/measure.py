@@ -50,13 +50,15 @@ class Bench:
                 break
         return statistics.median(times)
 
-    def run_duckdb(self, sql):
-        self.expected["duckdb"][sql], ms = self.duck.timed_rows(sql)
+    def run_duckdb(self, sql, equivalent_sql=None):
+        rows, ms = self.duck.timed_rows(equivalent_sql or sql)
+        if self.workload.answer_from_duckdb:
+            self.expected["duckdb"][sql] = rows
         return ms
 
     def check(self, query, sql, rows):
-        if sql not in self.expected["duckdb"]:
-            self.expected["duckdb"][sql], _ = self.duck.timed_rows(query.equivalent_sql or sql)
+        if self.workload.answer_from_duckdb and sql not in self.expected["duckdb"]:
+            self.run_duckdb(sql, query.equivalent_sql)
         for engine, known in self.expected.items():
             if sql in known:
                 answers.check(rows, known[sql], query.ordered, engine)
@@ -89,10 +91,14 @@ class Bench:
                     times[engine] = timer(label, query)
         return self.baselines[query.name]
 
+    def warm_up(self, session, sql):
+        plans.explain(session, sql, analyze=True)
+
     def time_gpujoin(self, label, query, session, row, repeats, warm_up, before_run):
         """Fills row as it goes, so that a failure keeps what was measured before it."""
         plan = self.report.plans[label] = plans.explain(session, query.sql, analyze=False)
-        plans.require_gpujoin(plan)  # Otherwise the runs would only time stock again.
+        if self.workload.must_offload:
+            plans.require_gpujoin(plan)  # Otherwise the runs would only time stock again.
         timed_variants = []
 
         def run(sql):
@@ -105,17 +111,23 @@ class Bench:
         def analyze(sql):
             before_run(session)
             plan = self.report.plans[label] = plans.explain(session, sql, analyze=True)
-            plans.require_offloaded(plan)
+            if self.workload.must_offload:
+                plans.require_offloaded(plan)
             return plan
 
         if warm_up:
             analyze(query.sql)  # A fallback can take minutes, so it is not repeated.
         row["gpujoin"] = self.median_ms(label, run, query.variants(repeats))
-        # Other constants can give another plan, so each variant is checked.
-        for sql in reversed(dict.fromkeys(timed_variants)):
+        # Other constants can give another plan, so each variant that must be offloaded is checked.
+        checked = timed_variants if self.workload.must_offload else timed_variants[:1]
+        for sql in reversed(dict.fromkeys(checked)):
             plan = analyze(sql)
             if query.built_alias:
                 plans.require_built(plan, query.built_alias)
+        if not self.workload.must_offload:
+            row["offloaded"] = plans.extent(plan)
+        if not any(query.sql in known for known in self.expected.values()):
+            raise RuntimeError("no other engine gave an answer to compare with")
         row.update(plans.breakdown(plan))
         return plan
 

@@ -4,11 +4,13 @@ import argparse
 from pathlib import Path
 
 import parts
+import small_workload
 from pairs_workload import JOINS
 from tools import BUILD
 
-WORKLOADS = ["star", "tpch", "pairs"]
+WORKLOADS = ["star", "tpch", "pairs", "tpcds", "small"]
 TPCH_QUERIES = [str(number) for number in range(1, 23)]
+TPCDS_QUERIES = [str(number) for number in range(1, 100)]
 
 
 def number_above(bound, convert):
@@ -44,13 +46,18 @@ def parse(description):
     add = parser.add_argument
     count, amount = number_above(0, int), number_above(0, float)
     add("--scale", type=amount, default=1, help="6M fact rows, or 5M bigint pairs, a unit")
-    add_list(parser, "--workloads", WORKLOADS, "all")
+    add_list(parser, "--workloads", WORKLOADS, "star,tpch,pairs")
     add_list(parser, "--star-parts", parts.STAR_NAMES, "all")
-    add_list(parser, "--tpch-parts", parts.TPCH_NAMES, "uncached,warm")
-    add_list(parser, "--tpch-queries", TPCH_QUERIES, "3,5,10,12")
+    add_list(parser, "--tpch-parts", parts.TPCH_NAMES, "first,warm")
+    add_list(parser, "--tpch-queries", TPCH_QUERIES, "all")
+    add_list(parser, "--tpcds-parts", parts.TPCDS_NAMES, "warm,forced")
+    add_list(parser, "--tpcds-queries", TPCDS_QUERIES, "all")
+    add_list(parser, "--small-parts", list(small_workload.PARTS), "all")
+    add_list(parser, "--small-queries", list(small_workload.QUERIES), "all")
     add_list(parser, "--pairs-parts", parts.PAIRS_NAMES, "warm,batches")
     add_list(parser, "--pairs-queries", list(JOINS), "all")
-    add("--primary-keys", action="store_true", help="give the TPC-H tables their primary keys")
+    add("--no-indexes", action="store_true", help="leave the TPC-H tables without any index")
+    add("--prewarm", action="store_true", help="load whole tables before the part warm")
     add("--repeats", type=count, default=5, help="warm runs of gpujoin and DuckDB")
     add("--cold-repeats", type=count, default=1, help="runs in the parts uncached and first")
     add("--stock-repeats", type=number_above(-1, int), default=2, help="0 leaves stock out")
@@ -63,4 +70,7 @@ def parse(description):
     add("--command", help="a shell command to run against the loaded server, with PGHOST etc. set")
     add("--output", type=Path, default=BUILD / "results", help="folder for results and plans")
     add("--installed", action="store_true", help="use the PostgreSQL and gpujoin on PATH")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if "tpcds" in options.workloads and not options.stock_repeats:
+        parser.error("tpcds takes its answers from stock, so --stock-repeats must be above 0")
+    return options

@@ -30,6 +30,8 @@ def join_query(name):
 
 class Pairs:
     name = "pairs"
+    must_offload = True
+    answer_from_duckdb = True
 
     def __init__(self, scale, query_names):
         self.scale = scale

@@ -1,11 +1,10 @@
 """The measurements. Each takes a loaded workload and returns the rows of its table."""
 
-import re
-import subprocess
 import tempfile
 from pathlib import Path
 
 import memory
+import pgbench
 import plans
 from host import CORES
 
@@ -23,7 +22,7 @@ def fill_cache(bench):
     with bench.session() as session:
         for query in bench.workload.queries:
             with bench.report.attempt(f"{bench.workload.name} filling the cache {query.name}"):
-                plans.require_offloaded(plans.explain(session, query.sql, analyze=True))
+                bench.warm_up(session, query.sql)
 
 
 def evict_all(bench, session):
@@ -57,7 +56,14 @@ def first(bench):
 
 
 def warm(bench):
+    if bench.options.prewarm:
+        tables = bench.database.table_pages
+        bench.database.execute_all(f"SELECT gpujoin.prewarm('{table}')" for table in tables)
     return measure_warm(bench, "warm", bench.workload.queries)
+
+
+def forced(bench):
+    return measure_warm(bench, "forced", bench.workload.queries, mode="force")
 
 
 def resident_size(bench):
@@ -106,7 +112,7 @@ def returning(bench):
 
 def clients(bench):
     fill_cache(bench)
-    command = ["pgbench", "--no-vacuum", f"--client={CLIENTS}", f"--jobs={min(CORES, CLIENTS)}"]
+    command = [f"--client={CLIENTS}", f"--jobs={min(CORES, CLIENTS)}"]
     command.append(f"--time={bench.options.client_seconds}")
     with tempfile.TemporaryDirectory() as folder:
         # pgbench takes at most 128 scripts.
@@ -117,11 +123,7 @@ def clients(bench):
             command.append(f"--file={path}")
         environment = bench.database.environment()
         environment["PGOPTIONS"] = f"-c statement_timeout={bench.options.timeout}s"
-        result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if result.returncode:
-        raise RuntimeError(result.stderr.partition("\n")[0])
-    rate = float(re.search(r"^tps = ([\d.]+)", result.stdout, re.MULTILINE)[1])
-    latency = float(re.search(r"^latency average = ([\d.]+)", result.stdout, re.MULTILINE)[1])
+        rate, latency = pgbench.measure(command, environment)
     return [{"clients": CLIENTS, "queries/s": rate, "mean ms": latency}]
 
 
@@ -175,9 +177,11 @@ ON_STAR = {
     "returning": returning,
     "clients": clients,
 }
+ON_TPC = {"forced": forced}
 ON_PAIRS = {"batches": batches}
 CHANGING_STAR = {"changed": changed}
 ON_CPU_DEVICE = {"cpu": cpu}
-TPCH_NAMES = [*ON_ANY_WORKLOAD, *ON_CPU_DEVICE]
+TPCH_NAMES = [*ON_ANY_WORKLOAD, *ON_TPC, *ON_CPU_DEVICE]
+TPCDS_NAMES = ["uncached", "first", "warm", *ON_TPC, *ON_CPU_DEVICE]
 PAIRS_NAMES = ["uncached", "first", "warm", *ON_PAIRS, *ON_CPU_DEVICE]
 STAR_NAMES = [*ON_ANY_WORKLOAD, *ON_STAR, *CHANGING_STAR, *ON_CPU_DEVICE]

@@ -44,7 +44,7 @@ def gpujoin_nodes(plan):
 
 
 def depths(plan):
-    return [depth for node in gpujoin_nodes(plan) for depth in node["Depths"]]
+    return [depth for node in gpujoin_nodes(plan) for depth in node.get("Depths", [])]
 
 
 def require_gpujoin(plan):
@@ -52,14 +52,32 @@ def require_gpujoin(plan):
         raise NotOffloaded("no GpuJoin in the plan")
 
 
+def fallbacks(plan):
+    return [node["Fallback"] for node in gpujoin_nodes(plan) if "Fallback" in node]
+
+
+def kinds_run(plan):
+    return {node["Node Type"] for node in walk(plan["Plan"]) if node.get("Actual Loops")}
+
+
 def require_offloaded(plan):
     """Raises unless GpuJoin ran every join of an analyzed plan."""
     require_gpujoin(plan)
-    for node in walk(plan["Plan"]):
-        if "Fallback" in node:
-            raise NotOffloaded(f"fallback: {node['Fallback']}")
-        if node["Node Type"] in STOCK_JOINS and node.get("Actual Loops"):
-            raise NotOffloaded(f"a stock {node['Node Type']} ran")
+    if reasons := fallbacks(plan):
+        raise NotOffloaded(f"fallback: {reasons[0]}")
+    if joins := kinds_run(plan) & STOCK_JOINS:
+        raise NotOffloaded(f"a stock {min(joins)} ran")
+
+
+def extent(plan):
+    """How much of an analyzed plan was offloaded. `joins` leaves an aggregate on the host."""
+    if not gpujoin_nodes(plan):
+        return "none"
+    if fallbacks(plan):
+        return "fallback"
+    if kinds_run(plan) & STOCK_JOINS:
+        return "partly"
+    return "joins" if "Aggregate" in kinds_run(plan) else "all"
 
 
 def require_built(plan, alias):
@@ -83,5 +101,5 @@ def breakdown(plan):
         values = [node[name] for node in nodes if name in node]
         columns[column] = sum(values) if values else None
     for column, name in DEPTH_PROPERTIES.items():
-        columns[column] = ",".join(depth.get(name, "-") for depth in depths(plan))
-    return columns | {"device": nodes[0].get("Device")}
+        columns[column] = ",".join(depth.get(name, "-") for depth in depths(plan)) or None
+    return columns | {"device": nodes[0].get("Device") if nodes else None}

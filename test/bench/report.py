@@ -2,6 +2,8 @@
 
 import json
 import statistics
+import time
+from collections import Counter
 from contextlib import contextmanager
 
 AVERAGED_COLUMNS = ("gpujoin", "stock", "duckdb", "x stock", "x duckdb")
@@ -32,6 +34,20 @@ def geometric_means(rows):
     return means
 
 
+def summarize(rows):
+    """Counts the queries by how much of each was offloaded, and sums up those with a ratio."""
+    counts = Counter(row.get("offloaded", "failed") for row in rows)
+    lines = [f"Offloaded: {', '.join(f'{name} {count}' for name, count in counts.most_common())}"]
+    for column in ("x stock", "x duckdb"):
+        if ratios := sorted((row[column], row["query"]) for row in rows if row[column]):
+            mean = statistics.geometric_mean(ratio for ratio, _ in ratios)
+            lines.append(
+                f"{column}, {len(ratios)} of {len(rows)} queries: geometric mean {cell(mean)}, "
+                f"least {cell(ratios[0][0])} ({ratios[0][1]})"
+            )
+    return "\n".join(lines)
+
+
 class Report:
     def __init__(self, folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -55,6 +71,16 @@ class Report:
         title = f"{part} on {', '.join(devices)}" if devices else part
         shown = [{key: value for key, value in row.items() if key != "device"} for row in rows]
         self.say(f"\n== {title} ({seconds:.0f} s)\n{format_table(shown)}")
+        if any("offloaded" in row for row in rows):
+            self.say(summarize([row for row in rows if row["query"] != "geomean"]))
+
+    def run_parts(self, workload_name, available, chosen, subject):
+        for name, part in available.items():
+            if name in chosen:
+                title, start = f"{workload_name} {name}", time.monotonic()
+                with self.attempt(title):
+                    rows = part(subject)
+                    self.table(title, rows, time.monotonic() - start)
 
     def fail(self, what, why):
         self.failures.append(f"{what}: {why}")

@@ -15,19 +15,23 @@ from host import CORES
 from measure import Bench
 from pairs_workload import Pairs
 from report import Report
+from small_workload import Small
 from star_workload import Star
 from tools import Tools
+from tpcds_workload import Tpcds
 from tpch_workload import Tpch
 
 
 def choose_workloads(options, tools):
-    query_numbers = map(int, options.tpch_queries)
-    known = [
-        Star(options.scale),
-        Tpch(options.scale, tools, query_numbers, options.primary_keys),
-        Pairs(options.scale, options.pairs_queries),
-    ]
-    return [workload for workload in known if workload.name in options.workloads]
+    scale = options.scale
+    known = {
+        Small: (),
+        Star: (scale,),
+        Tpch: (scale, tools, map(int, options.tpch_queries), not options.no_indexes),
+        Pairs: (scale, options.pairs_queries),
+        Tpcds: (scale, options.tpcds_queries),
+    }
+    return [kind(*arguments) for kind, arguments in known.items() if kind.name in options.workloads]
 
 
 def describe(server, tools, report, options):
@@ -75,12 +79,7 @@ def chosen_parts(bench):
 
 
 def run_parts(bench, available):
-    for name, part in available.items():
-        if name in chosen_parts(bench):
-            title, start = f"{bench.workload.name} {name}", time.monotonic()
-            with bench.report.attempt(title):
-                rows = part(bench)
-                bench.report.table(title, rows, time.monotonic() - start)
+    bench.report.run_parts(bench.workload.name, available, chosen_parts(bench), bench)
 
 
 def run_on_cpu_device(server, benches):
@@ -95,8 +94,12 @@ def run_all(server, workloads, tools, report, options):
     benches = []
     for workload in workloads:
         with report.attempt(f"loading {workload.name}"):
+            if isinstance(workload, Small):
+                workload.run(server, report, options)
+                continue
             benches.append(load(workload, server, tools, report, options))
-            run_parts(benches[-1], parts.ON_ANY_WORKLOAD | parts.ON_STAR | parts.ON_PAIRS)
+            special = parts.ON_STAR | parts.ON_TPC | parts.ON_PAIRS
+            run_parts(benches[-1], parts.ON_ANY_WORKLOAD | special)
     if options.command and benches:
         with report.attempt("the extra command"):
             environment = benches[0].database.environment()

@@ -4,7 +4,7 @@ import math
 import re
 from functools import partial
 
-from generation import MIX_FUNCTION, match_postgres_arithmetic, row_ranges, script
+from generation import MIX_FUNCTION, match_postgres_arithmetic, named_texts, row_ranges, script
 from query import Query
 
 SSB_NAMES = [
@@ -34,14 +34,15 @@ def vary(sql, number):
 
 
 def named_queries(name):
-    pairs = re.findall(r"^-- (\S+)\n(.+)", script(name), re.MULTILINE)
-    return [Query(query_name, sql, vary) for query_name, sql in pairs]
+    return [Query(query_name, sql, vary) for query_name, sql in named_texts(name)]
 
 
 class Star:
     name = "star"
     fact_table = "lineorder"
     bytes_per_scale = 750 * 2**20
+    must_offload = True
+    answer_from_duckdb = True
 
     def __init__(self, scale):
         self.scale = scale

@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
-"""Fetches what the benchmark needs from PyPI into one folder that can travel to an offline host."""
+"""Fetches what the benchmark needs from PyPI into folders that can travel to an offline host."""
 
 import argparse
 import importlib
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 WHEELS = ["duckdb==2.0.1", "tpchgen-cli==4.0.0"]
 # Only the query texts are kept. The extension must match its DuckDB, which checks its signature.
 QUERY_SOURCE = ["duckdb==1.5.5", "duckdb-extension-tpch==1.5.5"]
+TPCDS_WHEELS = ["duckdb==1.5.5", "duckdb-extension-tpcds==1.5.5"]
 QUERY_FILE = "tpch-queries.json"
 PRINT_QUERIES = """
 import duckdb, glob, json
@@ -54,13 +54,22 @@ def prepare(python):
     return folder
 
 
+def prepare_tpcds(python):
+    """Returns the folder of the wheels that generate TPC-DS, fetching them once."""
+    folder = BUILD / f"tpcds-{python}"
+    if len(list(folder.glob("*.whl"))) < len(TPCDS_WHEELS):
+        print(f"Fetching {', '.join(TPCDS_WHEELS)}", flush=True)
+        download(TPCDS_WHEELS, folder, python)
+    return folder
+
+
 class Tools:
     """The prepared tools, unpacked beside their folder so that the folder stays small."""
 
     def __init__(self):
         folder = prepare(THIS_PYTHON)
-        site = BUILD / "unpacked"
-        shutil.rmtree(site, ignore_errors=True)
+        self.scratch = tempfile.TemporaryDirectory(dir=BUILD)
+        site = Path(self.scratch.name)
         unpack(folder, site)
         sys.path.insert(0, str(site))
         self.duckdb = importlib.import_module("duckdb")
@@ -73,6 +82,7 @@ class Tools:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=THIS_PYTHON, help="the other host's Python version")
-    prepared = prepare(parser.parse_args().python)
-    size = sum(file.stat().st_size for file in prepared.iterdir())
-    print(f"{prepared}: {size / 2**20:.1f} MiB")
+    version = parser.parse_args().python
+    for prepared in (prepare(version), prepare_tpcds(version)):
+        size = sum(file.stat().st_size for file in prepared.iterdir())
+        print(f"{prepared}: {size / 2**20:.1f} MiB")

@@ -6,12 +6,13 @@ import re
 import shutil
 import subprocess
 from functools import partial
-from pathlib import Path
 
+from generation import script
 from host import in_parallel
 from query import Query
 
-SCHEMA = (Path(__file__).parent / "tpch" / "schema.sql").read_text()
+SCHEMA = script("tpch/schema.sql")
+INDEXES = re.findall(r"^CREATE .+", script("tpch/indexes.sql"), re.MULTILINE)
 # Largest first, so that the small tables fill the gaps at the end of the load.
 PRIMARY_KEYS = {
     "lineitem": "l_orderkey, l_linenumber",
@@ -48,12 +49,14 @@ def vary(sql, number):
 class Tpch:
     name = "tpch"
     fact_table = "lineitem"
+    must_offload = False
+    answer_from_duckdb = True
 
-    def __init__(self, scale, tools, query_numbers, primary_keys):
+    def __init__(self, scale, tools, query_numbers, indexed):
         self.scale = scale
         self.generator = tools.tpchgen
-        self.primary_keys = primary_keys
-        self.bytes_per_scale = (1650 if primary_keys else 1400) * 2**20
+        self.indexed = indexed
+        self.bytes_per_scale = (1850 if indexed else 1400) * 2**20
         self.queries = [self.query(number, tools.tpch_queries[number]) for number in query_numbers]
 
     def query(self, number, sql):
@@ -77,11 +80,12 @@ class Tpch:
             parts = max(1, math.ceil(PARTS_PER_SCALE.get(table, 0) * self.scale))
             jobs += [(table, part, parts) for part in range(1, parts + 1)]
         in_parallel(lambda job: self.copy_part(database, *job), jobs)
-        if self.primary_keys:
+        if self.indexed:
             database.execute_all(
                 f"ALTER TABLE {table} ADD PRIMARY KEY ({columns})"
                 for table, columns in PRIMARY_KEYS.items()
             )
+            database.execute_all(INDEXES)
 
     def load_duckdb(self, duckdb, scratch):
         folder = scratch / "parquet"
