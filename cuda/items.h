@@ -5,6 +5,7 @@
 #define GPUJOIN_ITEMS_H
 
 #include "aggregate.h"
+#include "group_results.h"
 #include "radix.h"
 
 INLINE void
@@ -32,6 +33,9 @@ item_run(const ItemLaunch *launch, uint64_t item)
 			break;
 		case KERNEL_GROUP_REHASH:
 			group_rehash(&launch->finish.table, (uint32_t) item);
+			break;
+		case KERNEL_GROUP_RESULTS:
+			group_results(&launch->results, (uint32_t) item);
 			break;
 		default:
 			group_finish(&launch->finish, item);

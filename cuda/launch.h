@@ -165,6 +165,38 @@ typedef struct GroupTable
 	uint16_t total_words;
 } GroupTable;
 
+typedef enum ResultKind
+{
+	RESULT_PRESENT, /* true */
+	RESULT_COUNT,
+	RESULT_SUM,
+	RESULT_AVERAGE, /* of floats */
+	RESULT_MIN,
+	RESULT_MAX
+} ResultKind;
+
+#define NO_WORD (-1)
+
+/* An aggregate's value, from these words of a group's totals. */
+typedef struct GroupResult
+{
+	uint8_t kind;
+	uint8_t value_kind;
+	int16_t rows;
+	int16_t nulls;
+	int16_t value;
+	int16_t mark;
+} GroupResult;
+
+typedef struct ResultLaunch
+{
+	const KdsColumn *totals; /* the results follow them */
+	const GroupResult *results;
+	GroupStatus *status;
+	uint16_t total_words;
+	uint16_t result_count;
+} ResultLaunch;
+
 /* Turns groups into columns: the outputs, then a zeroed column for each word of the totals. */
 typedef struct GroupFinish
 {
@@ -331,6 +363,14 @@ typedef struct WarpContext
 
 #define CONTEXT_HEAD_WORDS (ROUND_UP(sizeof(WarpContext), 128) / sizeof(uint32_t))
 
+/* The store drops a row if this output has a value that compares otherwise. */
+typedef struct Bound
+{
+	Value value;
+	uint16_t output;
+	uint8_t outcomes; /* none if there is no bound */
+} Bound;
+
 typedef struct Pipeline
 {
 	const Stage *stages;
@@ -358,6 +398,7 @@ typedef struct Pipeline
 	const uint32_t *entry_matched;
 	const KdsColumn *relations[MAX_DEPTHS + 1]; /* the source has columns for each chunk */
 	Store store;
+	Bound bound;
 	GroupTable groups;
 } Pipeline;
 
@@ -414,8 +455,9 @@ typedef enum ItemKernel
 	KERNEL_TABLE_RESTORE,
 	KERNEL_IDS_CLAIM, /* TableBuild, whose ranks become the ids */
 	KERNEL_IDS_SHARE,
-	KERNEL_GROUP_REHASH, /* GroupFinish, for each group */
-	KERNEL_GROUP_FINISH, /* GroupFinish, for each set of totals */
+	KERNEL_GROUP_REHASH,  /* GroupFinish, for each group */
+	KERNEL_GROUP_FINISH,  /* GroupFinish, for each set of totals */
+	KERNEL_GROUP_RESULTS, /* ResultLaunch, for each group */
 
 	/* From here on a block of threads takes each item. */
 	KERNEL_TABLE_RANK, /* TableBuild, for each BLOCK_ROWS rows */
@@ -438,6 +480,7 @@ typedef struct ItemLaunch
 	{
 		TableBuild build;
 		GroupFinish finish;
+		ResultLaunch results;
 		RadixPass pass;
 		RadixProbe probe;
 	};

@@ -127,6 +127,20 @@ store_rows(Warp *warp, const Store *store, const uint8_t *flags, uint32_t *rows)
 	}
 }
 
+INLINE void
+drop_beyond_bound(Warp *warp, Bound bound)
+{
+	ColumnId column = warp->pipeline->store.outputs[bound.output].from;
+	const Vector *key = column_fetch(warp, column);
+
+	FOR_ITEMS_ROLLED(i, warp->count)
+		if (warp->live[i] && vector_has_value(key, i))
+			warp->live[i] =
+				bound.outcomes >> (1 + value_compare(column.kind, vector_value(key, column.kind, i),
+													 bound.value)) &
+				1;
+}
+
 /* The store sink. Rows that find no room wait for the host to empty or enlarge the store. */
 OUTLINE void
 stage_store(Warp *warp, int stage)
@@ -134,6 +148,8 @@ stage_store(Warp *warp, int stage)
 	ITEM_ARRAY uint32_t rows[ITEMS];
 	FLAG_ARRAY uint8_t waiting[ITEMS];
 
+	if (warp->pipeline->bound.outcomes != 0)
+		drop_beyond_bound(warp, warp->pipeline->bound);
 	FOR_ITEMS(i, warp->count)
 		rows[i] = 0;
 	store_rows(warp, &warp->pipeline->store, warp->live, rows);

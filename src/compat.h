@@ -31,6 +31,7 @@
 #define locator_file_number(locator) ((locator).relNumber)
 #define relation_first_file_subid(relation) ((relation)->rd_firstRelfilelocatorSubid)
 #define query_group_clause(root) ((root)->processed_groupClause)
+#define query_distinct_clause(root) ((root)->processed_distinctClause)
 #define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
 #else
 typedef RelFileNode RelFileLocator;
@@ -40,6 +41,7 @@ typedef RelFileNode RelFileLocator;
 #define locator_file_number(locator) ((locator).relNode)
 #define relation_first_file_subid(relation) ((relation)->rd_firstRelfilenodeSubid)
 #define query_group_clause(root) ((root)->parse->groupClause)
+#define query_distinct_clause(root) ((root)->parse->distinctClause)
 #define owns_relation(relation, role) pg_class_ownercheck(relation, role)
 #endif
 

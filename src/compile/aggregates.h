@@ -6,8 +6,8 @@
 
 #include "compile/expression.h"
 #include "compile/functions.h"
+#include "launch.h"
 
-#define NO_WORD (-1)
 /* An argument usually has at most a sum of two words, a count of NULLs and a mark. */
 #define MAX_TOTAL_WORDS (4 * MAX_REGISTERS + 1)
 

@@ -4,6 +4,7 @@
 
 #include "access/tableam.h"
 #include "catalog/pg_type.h"
+#include "compile/chain_level.h"
 #include "compile/guard.h"
 #include "compile/null_safe.h"
 #include "compile/raising.h"
@@ -15,17 +16,6 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-/* A node of the stock plan, with what is needed to resolve references to its outputs. */
-typedef struct Level
-{
-	Chain *chain;
-	Plan *plan;
-	struct Level *outer;
-	struct Level *inner;
-	ChainNode *node; /* whose rows it returns */
-	bool nulled;	 /* an outer join above can replace them with NULLs */
-} Level;
-
 typedef struct Translation
 {
 	Relation from;
@@ -34,10 +24,8 @@ typedef struct Translation
 	bool failed;
 } Translation;
 
-static Node *flatten(Node *node, void *context);
-
-static Var *
-add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)
+Var *
+chain_add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)
 {
 	ChainColumn *column;
 	ListCell *cell;
@@ -45,7 +33,7 @@ add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)
 	foreach(cell, chain->columns)
 	{
 		column = lfirst(cell);
-		if (leaf != NULL && column->leaf == leaf && column->attribute == attribute)
+		if (column->leaf == leaf && column->attribute == attribute)
 			return column->var;
 	}
 	column = palloc(sizeof(ChainColumn));
@@ -60,7 +48,7 @@ add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)
 Var *
 chain_presence(Chain *chain, ChainNode *leaf)
 {
-	return add_column(chain, leaf, PRESENCE_ATTRIBUTE, makeBoolConst(true, false));
+	return chain_add_column(chain, leaf, PRESENCE_ATTRIBUTE, makeBoolConst(true, false));
 }
 
 /* A row exists at a node if any leaf below it has one. */
@@ -73,23 +61,26 @@ row_exists(Chain *chain, ChainNode *node)
 		list_make2(row_exists(chain, node->outer), row_exists(chain, node->inner)));
 }
 
-static Expr *
+Expr *
 level_output(Level *level, AttrNumber position)
 {
-	Expr *output = get_tle_by_resno(level->plan->targetlist, position)->expr;
-	Expr *exists;
+	bool is_grouped = IsA(level->plan, Agg) && level->node->groups != NULL;
+	Expr *output =
+		get_tle_by_resno(is_grouped ? level->outputs : level->plan->targetlist, position)->expr;
+	bool is_column = IsA(output, Var);
 
-	if (level->outer == NULL && level->node->scans == NIL)
-		return (Expr *) add_column(level->chain, level->node, position, (Node *) output);
-	if (IsA(output, Var) || !level->nulled)
-		return (Expr *) flatten((Node *) output, level);
+	if (level->outer == NULL && level->node->scans == NIL && !is_grouped)
+		return (Expr *) chain_add_column(level->chain, level->node, position, (Node *) output);
+	if (!is_grouped)
+		output = (Expr *) flatten((Node *) output, level);
+	if (is_column || !level->nulled)
+		return output;
 
 	/* A constant or a COALESCE from below an outer join is NULL where the row is missing. */
-	exists = row_exists(level->chain, level->node);
-	return only_if(exists, (Expr *) flatten((Node *) output, level));
+	return only_if(row_exists(level->chain, level->node), output);
 }
 
-static Node *
+Node *
 flatten(Node *node, void *context)
 {
 	Level *level = context;
@@ -97,8 +88,10 @@ flatten(Node *node, void *context)
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, flatten, level);
+	if (level->scans_outer)
+		return (Node *) level_output(level->outer, var->varattno);
 	if (var->varno != OUTER_VAR && var->varno != INNER_VAR)
-		return (Node *) add_column(level->chain, level->node, var->varattno, node);
+		return (Node *) chain_add_column(level->chain, level->node, var->varattno, node);
 	if ((level = var->varno == OUTER_VAR ? level->outer : level->inner) == NULL)
 		elog(ERROR, "unexpected reference to an input in a GpuJoin");
 	return (Node *) level_output(level, var->varattno);
@@ -173,20 +166,21 @@ translate(Node *node, void *context)
 
 /* A GpuJoin computes a scan's outputs only for the rows that need them, and wherever they do. */
 static bool
-outputs_can_wait(const PlanState *state)
+outputs_can_wait(const PlanState *state, bool is_eager)
 {
-	return !expression_may_raise((Node *) state->plan->targetlist, NIL);
+	return is_eager || !expression_may_raise((Node *) state->plan->targetlist, NIL);
 }
 
 /* Whether the node reads ordinary columns of a heap table, and computes what `first` does. */
 static bool
-is_scan_like(PlanState *state, PlanState *first)
+is_scan_like(PlanState *state, PlanState *first, bool is_eager)
 {
 	Translation translation;
 	List *work;
 
 	if (!IsA(state, SeqScanState) || !IsA(first, SeqScanState) || state->plan->initPlan != NIL ||
-		scan_table(state)->rd_tableam != GetHeapamTableAmRoutine() || !outputs_can_wait(state))
+		scan_table(state)->rd_tableam != GetHeapamTableAmRoutine() ||
+		!outputs_can_wait(state, is_eager))
 		return false;
 	translation = (Translation){scan_table(state), scan_table(first),
 								(int) ((Scan *) first->plan)->scanrelid, false};
@@ -203,16 +197,16 @@ is_scan_like(PlanState *state, PlanState *first)
 
 /* The scans that the GpuJoin can do itself in place of this node, or NIL. */
 static List *
-table_scans(PlanState *state)
+table_scans(PlanState *state, bool is_eager)
 {
 	AppendState *append = (AppendState *) state;
 	List *scans = NIL;
 
 	if (!IsA(state, AppendState) || state->plan->initPlan != NIL)
-		return is_scan_like(state, state) ? list_make1(state) : NIL;
+		return is_scan_like(state, state, is_eager) ? list_make1(state) : NIL;
 	for (int at = 0; at < append->as_nplans; at++)
 	{
-		if (!is_scan_like(append->appendplans[at], append->appendplans[0]))
+		if (!is_scan_like(append->appendplans[at], append->appendplans[0], is_eager))
 			return NIL;
 		scans = lappend(scans, append->appendplans[at]);
 	}
@@ -228,11 +222,12 @@ only_passes_rows(const PlanState *state)
 }
 
 static bool
-leads_to_table(PlanState *state)
+leads_to_own_input(PlanState *state, bool is_eager)
 {
-	while (only_passes_rows(state) && outputs_can_wait(state))
+	while (only_passes_rows(state) && outputs_can_wait(state, is_eager))
 		state = outerPlanState(state);
-	return IsA(state, SeqScanState);
+	return IsA(state, SeqScanState) || is_absorbable(state) ||
+		   (is_eager && table_scans(state, is_eager) != NIL);
 }
 
 static JoinKind
@@ -311,18 +306,21 @@ turn_join(ChainNode *node)
 	}
 }
 
-static Level *
-read_level(Chain *chain, PlanState *state, List **links, bool nulled)
+Level *
+read_level(const Level *like, PlanState *state, List **links)
 {
+	Chain *chain = like->chain;
+	bool nulled = like->nulled;
 	Level *level = palloc0(sizeof(Level));
 	Link link = linitial_int(*links);
 	bool is_leaf = link == LINK_LEAF;
 	ChainNode *node;
 
 	*level = (Level){.chain = chain, .plan = state->plan, .nulled = nulled};
-	if (only_passes_rows(state) && (!is_leaf || IsA(state, HashState) || leads_to_table(state)))
+	if (only_passes_rows(state) &&
+		(!is_leaf || IsA(state, HashState) || leads_to_own_input(state, like->is_eager)))
 	{
-		level->outer = read_level(chain, outerPlanState(state), links, nulled);
+		level->outer = read_level(like, outerPlanState(state), links);
 		node = level->node = level->outer->node;
 		node->top = state;
 		if (IsA(state, ResultState))
@@ -332,12 +330,14 @@ read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 	}
 
 	*links = list_delete_first(*links);
+	if (is_leaf && is_absorbable(state))
+		return read_absorbed(like, state);
 	node = level->node = palloc0(sizeof(ChainNode));
 	node->state = node->top = state;
 	if (is_leaf)
 	{
 		chain->leaves = lappend(chain->leaves, node);
-		if ((node->scans = table_scans(state)) == NIL)
+		if ((node->scans = table_scans(state, like->is_eager)) == NIL)
 			return level;
 		level->plan = ((PlanState *) linitial(node->scans))->plan;
 	}
@@ -346,10 +346,12 @@ read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 		if (!IsA(state, HashJoinState) && !IsA(state, NestLoopState))
 			elog(ERROR, "unexpected node type %d in a GpuJoin", nodeTag(state));
 		node->join = join_kind(((Join *) state->plan)->jointype);
-		level->outer = read_level(chain, outerPlanState(state), links,
-								  nulled || join_keeps_unmatched_inner(node->join));
-		level->inner = read_level(chain, innerPlanState(state), links,
-								  nulled || join_keeps_unmatched_outer(node->join));
+		level->outer =
+			read_level(&(Level){chain, .nulled = nulled || join_keeps_unmatched_inner(node->join)},
+					   outerPlanState(state), links);
+		level->inner =
+			read_level(&(Level){chain, .nulled = nulled || join_keeps_unmatched_outer(node->join)},
+					   innerPlanState(state), links);
 		node->outer = level->outer->node;
 		node->inner = level->inner->node;
 		if (IsA(state, HashJoinState))
@@ -365,73 +367,26 @@ read_level(Chain *chain, PlanState *state, List **links, bool nulled)
 	return level;
 }
 
-static Var *
-add_field(Chain *chain, List **fields, Expr *expression, bool always)
-{
-	GroupField *field;
-	ListCell *cell;
-
-	foreach(cell, *fields)
-		if (!always && equal(((GroupField *) lfirst(cell))->expression, expression))
-			return ((GroupField *) lfirst(cell))->column;
-	field = palloc(sizeof(GroupField));
-	*field = (GroupField){expression, add_column(chain, NULL, 0, (Node *) expression)};
-	*fields = lappend(*fields, field);
-	return field->column;
-}
-
-/* Replaces what an Agg reads from its input, and its aggregates, by columns of the groups. */
-static Node *
-refer_to_groups(Node *node, void *context)
-{
-	Level *level = context;
-	Chain *chain = level->chain;
-
-	if (node == NULL || (!IsA(node, Var) && !IsA(node, Aggref)))
-		return expression_tree_mutator(node, refer_to_groups, level);
-	return (Node *) add_field(chain, IsA(node, Var) ? &chain->fields : &chain->aggregates,
-							  (Expr *) flatten(node, level), false);
-}
-
-static void
-read_aggregation(Chain *chain, List *links)
-{
-	Agg *plan = castNode(Agg, chain->top->plan);
-	Level level = {.chain = chain, .plan = &plan->plan};
-
-	level.outer = read_level(chain, outerPlanState(chain->top), &links, false);
-	chain->root = level.outer->node;
-	chain->aggregation = plan;
-	chain->key_count = plan->numCols;
-	for (int key = 0; key < plan->numCols; key++)
-		add_field(chain, &chain->fields, level_output(level.outer, plan->grpColIdx[key]), true);
-	chain->targets = (List *) refer_to_groups((Node *) plan->plan.targetlist, &level);
-	chain->having = (List *) refer_to_groups((Node *) plan->plan.qual, &level);
-}
-
 Chain *
 chain_read(PlanState *top, List *links)
 {
 	Chain *chain = palloc0(sizeof(Chain));
+	Level *level;
 	ListCell *cell;
 
 	chain->top = top;
-	if (linitial_int(links) == LINK_AGGREGATE)
-		read_aggregation(chain, list_copy_tail(links, 1));
-	else
+	chain->links = links;
+	links = list_copy(links);
+	level = (linitial_int(links) == LINK_AGGREGATE ? read_aggregation : read_level)(&(Level){chain},
+																					top, &links);
+	chain->root = level->node;
+	chain->aggregation = level->node->groups;
+	foreach(cell, top->plan->targetlist)
 	{
-		Level *level;
+		TargetEntry *target = flatCopyTargetEntry(lfirst(cell));
 
-		links = list_copy(links);
-		level = read_level(chain, top, &links, false);
-		chain->root = level->node;
-		foreach(cell, top->plan->targetlist)
-		{
-			TargetEntry *target = flatCopyTargetEntry(lfirst(cell));
-
-			target->expr = level_output(level, target->resno);
-			chain->targets = lappend(chain->targets, target);
-		}
+		target->expr = level_output(level, target->resno);
+		chain->targets = lappend(chain->targets, target);
 	}
 	/* Any leaf may turn out to need a column just to count its rows. */
 	foreach(cell, chain->leaves)

@@ -18,7 +18,8 @@ typedef enum Link
 	LINK_LEAF,
 	LINK_JOIN,
 	LINK_TURNED_JOIN, /* a semi or anti join whose outer side the device builds */
-	LINK_AGGREGATE
+	LINK_AGGREGATE,
+	LINK_SORT /* below an aggregate with DISTINCT, which the device does without */
 } Link;
 
 /* In place of an attribute: a column that is true, until an outer join makes it NULL. */
@@ -36,6 +37,7 @@ typedef struct ChainNode
 	/* A leaf. If it is heap tables, columns are attributes of the first; otherwise its outputs. */
 	List *scans;
 	bool was_run;
+	struct ChainGroups *groups; /* if its rows are groups that the same task makes */
 
 	/* A join. */
 	JoinKind join;
@@ -47,7 +49,7 @@ typedef struct ChainNode
 
 typedef struct ChainColumn
 {
-	ChainNode *leaf; /* NULL for a result of the aggregation */
+	ChainNode *leaf;
 	AttrNumber attribute;
 	Var *var;
 	Encoding encoding;
@@ -60,22 +62,33 @@ typedef struct GroupField
 {
 	Expr *expression;
 	Var *column;
+	bool is_on_device; /* the device has it just as the column's type says */
 } GroupField;
+
+/* An aggregation. Its node's filters are the HAVING clause. */
+typedef struct ChainGroups
+{
+	ChainNode *node;
+	ChainNode *input;
+	Agg *plan;
+	bool removes_duplicates; /* for the aggregates with DISTINCT of that plan */
+	int key_count;
+	List *fields; /* GroupFields: the keys, then the values that depend on them */
+	List *aggregates;
+} ChainGroups;
 
 typedef struct Chain
 {
 	PlanState *top;
 	ChainNode *root;
 	List *columns; /* ChainColumns; the first is attribute 1 */
-	List *leaves;
+	List *leaves;  /* those that are read, and so not groups */
 	List *joins;   /* by number, each after those below it */
 	List *targets; /* TargetEntries */
 
-	Agg *aggregation;
-	int key_count;
-	List *fields; /* GroupFields: the keys, then the values that depend on them */
-	List *aggregates;
-	List *having;
+	List *links;
+	List *all_groups;		  /* each after those below it */
+	ChainGroups *aggregation; /* the root's, if it has one */
 } Chain;
 
 extern Chain *chain_read(PlanState *top, List *links);
@@ -86,6 +99,9 @@ extern NumericSurvey chain_survey(ChainColumn *column);
 /* The attribute of one of a leaf's tables that holds the leaf's column. */
 extern AttrNumber chain_table_attribute(const ChainNode *leaf, Relation table,
 										AttrNumber attribute);
+
+/* The field or aggregate that a column of groups is. */
+extern GroupField *chain_group_field(const ChainGroups *groups, int column);
 
 static inline bool
 chain_join_is_hashed(const ChainNode *join)

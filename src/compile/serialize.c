@@ -38,8 +38,17 @@ append_pipeline(Task *task, TaskPipeline *pipeline, StringInfoData *arrays)
 	spec->outputs = append(&arrays[ARRAY_OUTPUTS], pipeline->outputs, (int) spec->outputs.count,
 						   sizeof(Output));
 	if (spec->sink == SINK_GROUPS)
-		spec->accumulators = append(&arrays[ARRAY_ACCUMULATORS], task->grouping->accumulators,
-									task->grouping->accumulator_count, sizeof(Accumulator));
+		spec->accumulators = append(&arrays[ARRAY_ACCUMULATORS], pipeline->grouping->accumulators,
+									pipeline->grouping->accumulator_count, sizeof(Accumulator));
+	spec->results =
+		(Span){arrays[ARRAY_RESULTS].len / sizeof(GroupResult), list_length(pipeline->results)};
+	foreach(cell, pipeline->results)
+	{
+		GroupResult result = task_group_result(pipeline, lfirst_int(cell));
+
+		append(&arrays[ARRAY_RESULTS], &result, 1, sizeof(result));
+	}
+	spec->source_column_count = task_source_column_count(pipeline);
 	append(&arrays[ARRAY_PIPELINES], spec, 1, sizeof(PipelineSpec));
 }
 

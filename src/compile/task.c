@@ -2,6 +2,7 @@
 
 #include "compile/task.h"
 
+#include "compile/group_columns.h"
 #include "compile/keys.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -20,6 +21,52 @@ place_in(List **numbers, int number)
 			return foreach_current_index(cell);
 	*numbers = lappend_int(*numbers, number);
 	return list_length(*numbers) - 1;
+}
+
+static int
+field_index(List *fields, int column)
+{
+	ListCell *cell;
+
+	foreach(cell, fields)
+		if (((GroupField *) lfirst(cell))->column->varattno == column)
+			return foreach_current_index(cell);
+	return -1;
+}
+
+/* The columns of groups before their results. */
+static int
+fields_and_totals(const TaskPipeline *grouper)
+{
+	return list_length(grouper->groups->fields) + grouper->grouping->total_words;
+}
+
+/* Asking is what makes the device compute a result. */
+static int
+place_in_groups(TaskPipeline *grouper, int number)
+{
+	const GroupField *field = chain_group_field(grouper->groups, number);
+	int place = field_index(grouper->groups->fields, number);
+	int aggregate = field_index(grouper->groups->aggregates, number);
+
+	if (place >= 0)
+		grouper->task->is_unfit |=
+			!field_fits_column(&grouper->grouping->shapes[place], field->column);
+	if (aggregate >= 0)
+		grouper->task->is_unfit |=
+			!aggregate_fits_column(&grouper->grouping->aggregates[aggregate], field->column);
+	return place >= 0 ? place : fields_and_totals(grouper) + place_in(&grouper->results, number);
+}
+
+GroupResult
+task_group_result(const TaskPipeline *grouper, int column)
+{
+	int aggregate = field_index(grouper->groups->aggregates, column);
+
+	if (aggregate < 0)
+		return (GroupResult){RESULT_PRESENT, VALUE_WORD, NO_WORD, NO_WORD, NO_WORD, NO_WORD};
+	return aggregate_group_result(&grouper->grouping->aggregates[aggregate],
+								  chain_column(grouper->task->chain, column)->var);
 }
 
 /* Finds a column in a pipeline. Asking is what makes the source read it or an inner side keep it.
@@ -41,7 +88,10 @@ locate_column(TaskPipeline *pipeline, int number)
 		id.column = inner->spec.key_count + place_in(&inner->stored, number);
 		return id;
 	}
-	id.column = place_in(&pipeline->source_columns, number);
+	if (pipeline->grouper == NULL)
+		id.column = place_in(&pipeline->source_columns, number);
+	else if (!pipeline->task->is_unfit)
+		id.column = place_in_groups(pipeline->grouper, number);
 	return id;
 }
 
@@ -211,10 +261,9 @@ only_string_column(const Chain *chain, Node *expression)
 /* Each qual is a step, in the planner's order, which puts row security before anything that leaks.
  */
 static void
-compile_scan_filters(TaskPipeline *pipeline)
+compile_scan_filters(TaskPipeline *pipeline, List *quals)
 {
 	const Chain *chain = pipeline->task->chain;
-	List *quals = pipeline->source->filters;
 
 	for (int next = 0; next < list_length(quals);)
 	{
@@ -288,24 +337,88 @@ compile_depth(TaskPipeline *pipeline, ChainNode *join)
 					  join->filters);
 }
 
-static void
-compile_spine(TaskPipeline *pipeline, ChainNode *node)
+static List *
+field_expressions(List *fields)
 {
-	if (node->outer == NULL)
+	List *expressions = NIL;
+	ListCell *cell;
+
+	foreach(cell, fields)
+		expressions = lappend(expressions, ((GroupField *) lfirst(cell))->expression);
+	return expressions;
+}
+
+static TaskPipeline *
+compile_grouper(Task *task, ChainGroups *groups)
+{
+	TaskPipeline *grouper = compile_pipeline(task, groups->input);
+	TaskStep *sink = new_step(grouper, STAGE_AGGREGATE, NULL);
+	Grouping *grouping = grouper->grouping = palloc(sizeof(Grouping));
+	int fields = list_length(groups->fields);
+
+	grouper->groups = groups;
+	grouper->spec.sink = SINK_GROUPS;
+	task->is_unfit |=
+		compile_grouping(&sink->program, field_expressions(groups->fields), groups->key_count,
+						 field_expressions(groups->aggregates), grouping) != NULL;
+	add_step(grouper, sink, grouping->expressions, grouping->shapes);
+	grouper->spec.key_count = groups->key_count;
+	grouper->spec.total_words = grouping->total_words;
+	/* The plan's rows are those that pass HAVING. */
+	if (!groups->removes_duplicates && groups->plan->plan.qual == NIL)
+		grouper->spec.expected_rows = groups->plan->plan.plan_rows;
+	grouper->spec.outputs.count = fields;
+	grouper->outputs = palloc(fields * sizeof(Output));
+	for (int field = 0; field < fields && !task->is_unfit; field++)
+		grouper->outputs[field] = register_output(field, &grouping->shapes[field]);
+	return grouper;
+}
+
+/* The first quals of the top's HAVING that need no help. The host applies them all to what is left.
+ */
+static List *
+having_for_device(const ChainGroups *groups)
+{
+	List *quals = NIL;
+	ListCell *cell;
+	ListCell *column;
+
+	foreach(cell, groups->node->filters)
 	{
-		pipeline->source = node;
-		compile_scan_filters(pipeline);
-		return;
+		List *columns = NIL;
+
+		collect_columns(lfirst(cell), &columns);
+		foreach(column, columns)
+			if (!chain_group_field(groups, lfirst_int(column))->is_on_device)
+				return quals;
+		if (!runs_on_device(lfirst(cell)))
+			break;
+		quals = lappend(quals, lfirst(cell));
 	}
-	compile_spine(pipeline, node->outer);
-	compile_depth(pipeline, node);
+	return quals;
 }
 
 static void
-add_pipeline(Task *task, TaskPipeline *pipeline)
+compile_spine(TaskPipeline *pipeline, ChainNode *node)
 {
-	pipeline->index = list_length(task->pipelines);
-	task->pipelines = lappend(task->pipelines, pipeline);
+	Task *task = pipeline->task;
+
+	if (node->outer != NULL)
+	{
+		compile_spine(pipeline, node->outer);
+		compile_depth(pipeline, node);
+		return;
+	}
+	pipeline->source = node;
+	if (node->groups != NULL)
+	{
+		pipeline->grouper = compile_grouper(task, node->groups);
+		pipeline->spec.reads_groups = true;
+		pipeline->spec.grouping = pipeline->grouper->index;
+	}
+	compile_scan_filters(pipeline, node->groups != NULL && node == task->chain->root
+									   ? having_for_device(node->groups)
+									   : node->filters);
 }
 
 /* Compiles all but the sink. */
@@ -318,60 +431,29 @@ compile_pipeline(Task *task, ChainNode *top)
 	pipeline->top = top;
 	pipeline->spec.expected_rows = top->state->plan->plan_rows;
 	compile_spine(pipeline, top);
-	add_pipeline(task, pipeline);
+	pipeline->index = list_length(task->pipelines);
+	task->pipelines = lappend(task->pipelines, pipeline);
 	return pipeline;
 }
 
-static List *
-field_expressions(List *fields)
+/* Groups come back as their fields and the words of their totals. There is room for one more. */
+static void
+return_groups(TaskPipeline *result)
 {
-	List *expressions = NIL;
-	ListCell *cell;
+	const TaskPipeline *grouper = result->grouper;
+	int fields = list_length(grouper->groups->fields);
+	int columns = fields_and_totals(grouper);
 
-	foreach(cell, fields)
-		expressions = lappend(expressions, ((GroupField *) lfirst(cell))->expression);
-	return expressions;
-}
-
-/* The groups come back through a pipeline of their own, as fields and then words of totals. */
-static bool
-compile_groups(Task *task)
-{
-	const Chain *chain = task->chain;
-	TaskPipeline *main = task->main;
-	TaskPipeline *result = palloc0(sizeof(TaskPipeline));
-	TaskStep *sink = new_step(main, STAGE_AGGREGATE, NULL);
-	Grouping *grouping = task->grouping = palloc(sizeof(Grouping));
-	int fields = list_length(chain->fields);
-	int columns;
-
-	if (compile_grouping(&sink->program, field_expressions(chain->fields), chain->key_count,
-						 field_expressions(chain->aggregates), grouping) != NULL)
-		return false;
-	add_step(main, sink, grouping->expressions, grouping->shapes);
-	columns = fields + grouping->total_words;
-	main->spec.sink = SINK_GROUPS;
-	main->spec.key_count = chain->key_count;
-	main->spec.total_words = grouping->total_words;
-	main->spec.expected_rows = chain->aggregation->plan.plan_rows;
-	main->spec.outputs.count = fields;
-	main->outputs = palloc(fields * sizeof(Output));
-
-	result->task = task;
-	result->spec.source_column_count = result->spec.outputs.count = columns;
-	result->outputs = palloc(columns * sizeof(Output));
+	result->spec.outputs.count = columns;
+	result->outputs = palloc((columns + 1) * sizeof(Output));
 	for (int column = 0; column < columns; column++)
 	{
-		Output output = {.width = sizeof(int64)};
+		Output output =
+			column < fields ? grouper->outputs[column] : (Output){.width = sizeof(int64)};
 
-		if (column < fields)
-			output = main->outputs[column] = register_output(column, &grouping->shapes[column]);
 		output.from = (ColumnId){column, SOURCE_RELATION, output.from.kind};
 		result->outputs[column] = output;
 	}
-	add_step(result, new_step(result, STAGE_STORE, NULL), NIL, NULL);
-	add_pipeline(task, result);
-	return true;
 }
 
 /* What a pipeline keeps is known once those that read it are complete. */
@@ -380,73 +462,67 @@ finish_pipeline(TaskPipeline *pipeline)
 {
 	int keys = list_length(pipeline->keys);
 
-	if (pipeline->source == NULL)
-		return;
-	if (pipeline->spec.sink != SINK_GROUPS)
+	if (pipeline->outputs == NULL)
 	{
 		pipeline->outputs = column_outputs(pipeline, pipeline->stored, keys);
 		pipeline->spec.outputs.count = keys + list_length(pipeline->stored);
 		for (int key = 0; key < keys; key++)
 			pipeline->outputs[key] = register_output(key, &pipeline->key_shapes[key]);
 	}
-	if (pipeline->source_columns == NIL)
+	if (pipeline->grouper == NULL && pipeline->source_columns == NIL)
 		find_column(pipeline, chain_presence(pipeline->task->chain, pipeline->source));
-	pipeline->spec.source_column_count = list_length(pipeline->source_columns);
 }
 
 Task *
 task_compile(Chain *chain, Host *host)
 {
 	Task *task = palloc0(sizeof(Task));
+	TaskPipeline *result;
 
 	task->chain = chain;
 	task->host = host;
 	task->constants = makeStringInfo();
-	task->main = compile_pipeline(task, chain->root);
-	if (chain->aggregation == NULL)
-	{
-		/* The host projects, so an error in the target list is raised only for a row that is read.
-		 */
-		collect_columns((Node *) chain->targets, &task->main->stored);
-		add_step(task->main, new_step(task->main, STAGE_STORE, NULL), NIL, NULL);
-	}
-	else if (!compile_groups(task))
+	result = compile_pipeline(task, chain->root);
+	add_step(result, new_step(result, STAGE_STORE, NULL), NIL, NULL);
+	if (task->is_unfit)
 		return NULL;
+	/* The host projects, so an error in the target list is raised only for a row that is read. */
+	if (chain->aggregation == NULL)
+		collect_columns((Node *) chain->targets, &result->stored);
+	else
+	{
+		task->grouping = result->grouper->grouping;
+		return_groups(result);
+	}
 	for (int at = list_length(task->pipelines) - 1; at >= 0; at--)
 		finish_pipeline(list_nth(task->pipelines, at));
-	return task;
+	return task->is_unfit ? NULL : task;
 }
 
-static bool
-same_layout(const TaskPipeline *a, const TaskPipeline *b)
+int
+task_output_of(Task *task, int column)
 {
-	if (!equal(a->stored, b->stored) || !equal(a->keys, b->keys))
-		return false;
-	for (int key = 0; key < list_length(a->keys); key++)
-		if (shape_scale(&a->key_shapes[key]) != shape_scale(&b->key_shapes[key]))
-			return false;
-	return true;
+	TaskPipeline *result = task_result_pipeline(task);
+	const ChainGroups *groups = task->chain->aggregation;
+	int aggregate;
+
+	if (groups == NULL)
+		return place_in(&result->stored, column);
+	if ((aggregate = field_index(groups->aggregates, column)) < 0)
+		return field_index(groups->fields, column);
+	if (!chain_group_field(groups, column)->is_on_device ||
+		!aggregate_fits_column(&task->grouping->aggregates[aggregate],
+							   chain_column(task->chain, column)->var))
+		return -1;
+	result->outputs[result->spec.outputs.count] =
+		*column_outputs(result, list_make1_int(column), 0);
+	return (int) result->spec.outputs.count++;
 }
 
-void
-task_keep_inner_sides(Task *task, const Task *previous, const Bitmapset *changed)
+int
+task_source_column_count(const TaskPipeline *pipeline)
 {
-	ListCell *cell;
-	ListCell *below;
-
-	foreach(cell, task->pipelines)
-	{
-		TaskPipeline *pipeline = lfirst(cell);
-		const TaskPipeline *before = list_nth(previous->pipelines, pipeline->index);
-		bool kept = pipeline->spec.sink == SINK_INNER_SIDE && before->built &&
-					same_layout(pipeline, before) && !contain_subplans((Node *) pipeline->keys) &&
-					!bms_overlap(pipeline->top->top->plan->allParam, changed) &&
-					!bms_overlap(pull_paramids((Expr *) pipeline->keys), changed);
-
-		/* Its rows may point into the inner sides below it. */
-		foreach(below, pipeline->inners)
-			kept &= ((TaskPipeline *) lfirst(below))->spec.kept;
-		pipeline->spec.kept = pipeline->built = kept;
-		pipeline->built_rows = before->built_rows;
-	}
+	if (pipeline->grouper == NULL)
+		return list_length(pipeline->source_columns);
+	return fields_and_totals(pipeline->grouper) + list_length(pipeline->grouper->results);
 }

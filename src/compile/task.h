@@ -26,7 +26,8 @@ typedef struct TaskPipeline
 	PipelineSpec spec;
 	int index;
 	ChainNode *top;
-	ChainNode *source; /* NULL if it reads the groups */
+	ChainNode *source;
+	struct TaskPipeline *grouper; /* makes the groups, if the source is those */
 	List *source_columns;
 	List *depths; /* joins, in order */
 	List *inners; /* and the pipeline that builds each one's inner side */
@@ -35,7 +36,10 @@ typedef struct TaskPipeline
 	Output *outputs;
 	Shape key_shapes[MAX_JOIN_KEYS];
 	List *keys;
-	bool built; /* in full, so that a later scan may keep it */
+	ChainGroups *groups; /* if they are the sink */
+	Grouping *grouping;
+	List *results; /* the columns of those that the device computes */
+	bool built;	   /* in full, so that a later scan may keep it */
 	uint64 built_rows;
 } TaskPipeline;
 
@@ -46,12 +50,17 @@ typedef struct Task
 	StringInfo constants;
 	List *pipelines; /* each after those that it depends on */
 	List *steps;
-	TaskPipeline *main; /* runs the top join */
-	Grouping *grouping;
+	Grouping *grouping; /* of the groups that are returned, if it is those */
+	bool is_unfit;		/* a parameter's value is one that an aggregation cannot work with */
 } Task;
 
 /* Returns NULL if a parameter's value is one that the aggregation cannot work with. */
 extern Task *task_compile(Chain *chain, Host *host);
+/* Has the result include a column, if the device has it. Returns its place among the outputs, or
+ * -1. */
+extern int task_output_of(Task *task, int column);
+extern GroupResult task_group_result(const TaskPipeline *grouper, int column);
+extern int task_source_column_count(const TaskPipeline *pipeline);
 /* Marks the inner sides that `previous` built and that the changed parameters do not touch. */
 extern void task_keep_inner_sides(Task *task, const Task *previous, const Bitmapset *changed);
 /* Returns a TaskSpec and its arrays. */

@@ -19,6 +19,8 @@ struct Cutoff
 	const Grouping *grouping;
 	const AggregateParts *aggregate; /* the key is this, or else a column of the chunk */
 	int column;
+	ValueKind kind;
+	bool has_new_bound;
 	bool descending;
 	bool nulls_first;
 	int wanted;
@@ -76,34 +78,25 @@ output_column(const GpuJoinState *state, AttrNumber position)
 	return IsA(output, Var) ? output->varattno : 0;
 }
 
-static int
-field_index(List *fields, int column)
-{
-	ListCell *cell;
-
-	foreach(cell, fields)
-		if (((GroupField *) lfirst(cell))->column->varattno == column)
-			return foreach_current_index(cell);
-	return -1;
-}
-
+/* The device drops rows only by a key that it has as a column. */
 static bool
 find_key(const GpuJoinState *state, int column, Cutoff *cutoff)
 {
-	int aggregate = field_index(state->chain->aggregates, column);
+	const ChainGroups *groups = state->chain->aggregation;
+	Task *task = state->task;
 	ListCell *cell;
 
-	if (aggregate >= 0)
+	if (column == 0)
+		return false;
+	if ((cutoff->column = task_output_of(task, column)) >= 0)
 	{
-		cutoff->aggregate = &cutoff->grouping->aggregates[aggregate];
-		return aggregate_has_rank(cutoff->aggregate);
+		cutoff->kind = task_result_pipeline(task)->outputs[cutoff->column].from.kind;
+		return task_result_pipeline(task)->spec.expects_bound = cutoff->kind != VALUE_BYTES;
 	}
-	cutoff->column = field_index(state->chain->fields, column);
-	foreach(cell, state->task->main->stored)
-		if (lfirst_int(cell) == column)
-			cutoff->column = foreach_current_index(cell);
-	return cutoff->column >= 0 &&
-		   encoding_kind(state->rows.columns[cutoff->column].encoding) != VALUE_BYTES;
+	foreach(cell, groups->aggregates)
+		if (((GroupField *) lfirst(cell))->column->varattno == column)
+			cutoff->aggregate = &cutoff->grouping->aggregates[foreach_current_index(cell)];
+	return aggregate_has_rank(cutoff->aggregate);
 }
 
 Cutoff *
@@ -119,11 +112,12 @@ cutoff_create(const GpuJoinState *state)
 		return NULL;
 	sort = (const Sort *) state->sort->ss.ps.plan;
 	order = device_function(get_opcode(sort->sortOperators[0]), sort->collations[0]);
-	skipped = (Node *) list_make3(state->base.ss.ps.plan->targetlist, state->chain->targets,
-								  state->chain->having);
-	if (!function_compares_operands(order) ||
-		!find_key(state, output_column(state, sort->sortColIdx[0]), &head) ||
-		expression_may_raise(skipped, NIL) || contain_volatile_functions(skipped))
+	skipped =
+		(Node *) list_make3(state->base.ss.ps.plan->targetlist, state->chain->targets,
+							state->chain->aggregation != NULL ? state->chain->root->filters : NIL);
+	if (!function_compares_operands(order) || expression_may_raise(skipped, NIL) ||
+		contain_volatile_functions(skipped) ||
+		!find_key(state, output_column(state, sort->sortColIdx[0]), &head))
 		return NULL;
 	head.descending = order->flag == ORDER_GREATER;
 	head.nulls_first = sort->nullsFirst[0];
@@ -150,8 +144,7 @@ rank_of_next(const Cutoff *cutoff, const Rows *rows)
 		Value value = kds_value(&column->data, rows->next);
 
 		is_null = kds_is_null(&column->data, rows->next);
-		rank = encoding_kind(column->encoding) == VALUE_FLOAT ? float_key(value.low)
-															  : value_decimal(value);
+		rank = cutoff->kind == VALUE_FLOAT ? float_key(value.low) : value_decimal(value);
 	}
 	if (is_null)
 		return cutoff->nulls_first ? ~WORST_RANK : WORST_RANK;
@@ -191,4 +184,21 @@ cutoff_admit(Cutoff *cutoff)
 	qsort(cutoff->ranks, cutoff->count, sizeof(Value), compare_ranks);
 	cutoff->count = cutoff->wanted;
 	cutoff->worst = cutoff->ranks[cutoff->count - 1];
+	cutoff->has_new_bound = cutoff->aggregate == NULL;
+}
+
+void
+cutoff_send_bound(Cutoff *cutoff, Connection *connection)
+{
+	Wide worst = value_decimal(cutoff->worst);
+	Bound bound = {decimal_value(cutoff->descending ? ~worst : worst), cutoff->column,
+				   ORDER_EQUAL | (cutoff->descending ? ORDER_GREATER : ORDER_LESS)};
+
+	/* The first rank is a NULL's, or a NaN's in descending order. */
+	if (!cutoff->has_new_bound || worst == ~WORST_RANK)
+		return;
+	if (cutoff->kind == VALUE_FLOAT)
+		bound.value = word_value(float_rank(bound.value.low));
+	cutoff->has_new_bound = false;
+	connection_send(connection, (Request){.kind = REQUEST_BOUND, .size = sizeof(bound)}, &bound);
 }

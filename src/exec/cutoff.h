@@ -17,5 +17,7 @@ extern Cutoff *cutoff_create(const GpuJoinState *state);
 extern bool cutoff_skip(Cutoff *cutoff, Rows *rows);
 /* Counts the row that was last moved to, once it is certain to be returned. */
 extern void cutoff_admit(Cutoff *cutoff);
+/* Lets the device drop such rows too. The connection's buffer must be free. */
+extern void cutoff_send_bound(Cutoff *cutoff, Connection *connection);
 
 #endif

@@ -141,6 +141,33 @@ show_size(const char *label, uint64 bytes, ExplainState *explain)
 	ExplainPropertyUInteger(label, "kB", (bytes + 1023) / 1024, explain);
 }
 
+/* Those of subqueries that are part of the task. */
+static void
+show_lower_aggregations(const Chain *chain, List *ancestors, ExplainState *explain)
+{
+	int indent = explain->format == EXPLAIN_FORMAT_TEXT;
+	int number = 0;
+	ListCell *cell;
+
+	foreach(cell, chain->all_groups)
+	{
+		const ChainGroups *groups = lfirst(cell);
+
+		if (groups == chain->aggregation || groups->removes_duplicates)
+			continue;
+		if (number++ == 0)
+			ExplainOpenGroup("Subqueries", "Subqueries", false, explain);
+		ExplainOpenGroup("Subquery", NULL, true, explain);
+		show_count("Subquery", number, explain);
+		explain->indent += indent;
+		show_aggregation(groups->plan, ancestors, explain);
+		explain->indent -= indent;
+		ExplainCloseGroup("Subquery", NULL, true, explain);
+	}
+	if (number > 0)
+		ExplainCloseGroup("Subqueries", "Subqueries", false, explain);
+}
+
 static void
 show_totals(const GpuJoinState *state, ExplainState *explain)
 {
@@ -149,6 +176,8 @@ show_totals(const GpuJoinState *state, ExplainState *explain)
 
 	if (totals->device.devices > 1)
 		show_count("Devices", totals->device.devices, explain);
+	if (totals->rows_beyond_bound > 0)
+		show_count("Rows Removed by Limit", totals->rows_beyond_bound, explain);
 	show_count("Pages Resident", totals->feed->pages_resident, explain);
 	show_count("Pages Streamed", totals->feed->pages_streamed, explain);
 	if (totals->feed->reasons != NIL)
@@ -233,7 +262,9 @@ expose_subplans(GpuJoinState *state)
 	ListCell *cell;
 
 	node->subPlan = list_truncate(node->subPlan, state->own_subplans);
-	list_subplans((Node *) list_make2(state->chain->targets, state->chain->having), state);
+	list_subplans((Node *) state->chain->targets, state);
+	if (state->chain->aggregation != NULL)
+		list_subplans((Node *) state->chain->root->filters, state);
 	foreach(cell, state->chain->joins)
 	{
 		ChainNode *join = lfirst(cell);
@@ -258,8 +289,9 @@ explain_node(CustomScanState *base, List *ancestors, ExplainState *explain)
 	foreach(cell, state->chain->joins)
 		show_depth(state, lfirst(cell), ancestors, explain);
 	ExplainCloseGroup("Depths", "Depths", false, explain);
+	show_lower_aggregations(state->chain, ancestors, explain);
 	if (state->chain->aggregation != NULL)
-		show_aggregation(state->chain->aggregation, ancestors, explain);
+		show_aggregation(state->chain->aggregation->plan, ancestors, explain);
 	if (explain->analyze && base->ss.ps.instrument != NULL && base->ss.ps.instrument->nloops > 0)
 		show_totals(state, explain);
 	expose_subplans(state);

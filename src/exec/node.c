@@ -41,7 +41,8 @@ prepare_host(GpuJoinState *state)
 	ExecStoreAllNullTuple(state->columns);
 	state->host = (Host){node, CreateExprContext(node->state)};
 	state->host.context->ecxt_scantuple = state->columns;
-	state->having = ExecInitQual(state->chain->having, node);
+	state->having =
+		ExecInitQual(state->chain->aggregation != NULL ? state->chain->root->filters : NIL, node);
 	if (!targets_are_plain(state->chain))
 		state->targets = ExecBuildProjectionInfo(state->chain->targets, state->host.context,
 												 state->base.ss.ss_ScanTupleSlot, node, NULL);
@@ -255,6 +256,14 @@ create_state(CustomScan *plan)
 }
 
 const CustomScanMethods node_plan_methods = {NODE_NAME, create_state};
+
+const Chain *
+node_chain(const PlanState *state)
+{
+	if (!IsA(state, CustomScanState) || ((const CustomScanState *) state)->methods != &exec_methods)
+		return NULL;
+	return ((const GpuJoinState *) state)->chain;
+}
 
 void
 node_register(void)

@@ -18,5 +18,7 @@ enum
 extern const CustomScanMethods node_plan_methods;
 
 extern void node_register(void);
+/* The chain of a GpuJoin, or NULL for any other node. */
+extern const struct Chain *node_chain(const PlanState *state);
 
 #endif

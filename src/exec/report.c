@@ -87,14 +87,17 @@ report_collect(GpuJoinState *state)
 		const TaskPipeline *pipeline = lfirst(cell);
 		ListCell *each;
 
-		if (pipeline->spec.kept || pipeline->source == NULL)
+		if (pipeline->spec.kept)
 			continue;
 		foreach(each, pipeline->steps)
 		{
 			const TaskStep *step = lfirst(each);
+			const StepReport *counts = (const StepReport *) (report + 1) + step->index;
 
 			if (step->node != NULL)
-				add_step(state, step, (const StepReport *) (report + 1) + step->index);
+				add_step(state, step, counts);
+			else if (pipeline->spec.expects_bound && state->result.wants_input)
+				state->totals.rows_beyond_bound += counts->rows_in - counts->rows_out;
 		}
 		if (pipeline->source->scans != NIL)
 			InstrEndLoop(pipeline->source->state->instrument);
@@ -107,6 +110,8 @@ step_name(const TaskStep *step)
 	if (step->node == NULL)
 		return pstrdup(step->spec.kind == STAGE_AGGREGATE ? "an aggregate's argument"
 														  : "a key of an inner side");
+	if (step->node->groups != NULL)
+		return pstrdup("a filter on groups");
 	if (step->node->outer != NULL)
 		return psprintf("%s of depth %d", step->spec.kind == STAGE_LOOKUP ? "a key" : "a condition",
 						step->node->number);

@@ -22,11 +22,12 @@ rows_of_columns(const Chain *chain, List *numbers)
 Rows
 rows_of_groups(const Task *task)
 {
-	int fields = list_length(task->chain->fields);
-	Rows rows = {palloc((fields + task->grouping->total_words) * sizeof(RowsColumn)), fields};
+	int fields = list_length(task->chain->aggregation->fields);
+	Rows rows = {palloc(task_result_pipeline(task)->spec.outputs.count * sizeof(RowsColumn)),
+				 fields};
 	ListCell *cell;
 
-	foreach(cell, task->chain->fields)
+	foreach(cell, task->chain->aggregation->fields)
 		rows.columns[foreach_current_index(cell)] =
 			(RowsColumn){.encoding = task->grouping->shapes[foreach_current_index(cell)].encoding,
 						 .position = ((GroupField *) lfirst(cell))->column->varattno - 1};
@@ -84,7 +85,7 @@ rows_read_group(Rows *rows, const Task *task, TupleTableSlot *slot)
 	ListCell *cell;
 
 	rows_totals(rows, task->grouping, totals);
-	foreach(cell, task->chain->aggregates)
+	foreach(cell, task->chain->aggregation->aggregates)
 	{
 		int position = ((GroupField *) lfirst(cell))->column->varattno - 1;
 

@@ -58,8 +58,9 @@ start_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool reads_source, P
 				 state->may_stop_early && pipeline->spec.sink == SINK_RESULT};
 
 	*consumer = (Consumer){state, progress};
-	*progress = (Progress){.pipeline = pipeline, .wants_input = reads_source};
-	if (reads_source)
+	*progress = (Progress){.pipeline = pipeline, .skips_groups = !reads_source};
+	progress->wants_input = reads_source && pipeline->grouper == NULL;
+	if (progress->wants_input)
 		progress->source =
 			source_begin(pipeline, state->connection, state->task_id, pace, state->totals.feed);
 }
@@ -82,7 +83,8 @@ static uint64
 run_flags(const GpuJoinState *state, const Progress *progress)
 {
 	if (progress->source == NULL)
-		return state->deferred_error == NULL ? RUN_LAST : RUN_LAST | RUN_INCOMPLETE;
+		return RUN_LAST | (state->deferred_error != NULL ? RUN_INCOMPLETE : 0) |
+			   (progress->skips_groups ? RUN_WITHOUT_GROUPS : 0);
 	return progress->pipeline->spec.sink == SINK_RESULT ? RUN_FLUSH : 0;
 }
 
@@ -138,12 +140,13 @@ static void run_blocking_pipeline(GpuJoinState *state, TaskPipeline *pipeline, b
 								  bool gated);
 
 /*
- * Builds a pipeline's inner sides, the highest first, and returns whether its source need be read.
- * Nothing is read below a closed gate or an empty inner side, as in the chain. An inner side below
- * a gate is never kept, because the gate may be closed the next time.
+ * Builds a pipeline's inner sides, the highest first, and then any groups that are its source.
+ * Returns whether the source need be read. Nothing is read below a closed gate or an empty inner
+ * side, as in the chain. An inner side below a gate is never kept, because the gate may be closed
+ * the next time.
  */
 static bool
-build_inner_sides(GpuJoinState *state, const TaskPipeline *pipeline, bool wanted, bool gated)
+prepare_inputs(GpuJoinState *state, const TaskPipeline *pipeline, bool wanted, bool gated)
 {
 	for (int depth = list_length(pipeline->depths) - 1; depth >= 0; depth--)
 	{
@@ -156,8 +159,12 @@ build_inner_sides(GpuJoinState *state, const TaskPipeline *pipeline, bool wanted
 			run_blocking_pipeline(state, inner, wanted, gated);
 		wanted &= inner->built_rows > 0 || join_keeps_unmatched_outer(join->join);
 	}
-	return wanted && connection_is_sound(state->connection) &&
-		   gates_are_open(state, pipeline->source);
+	wanted =
+		wanted && connection_is_sound(state->connection) && gates_are_open(state, pipeline->source);
+	if (wanted && pipeline->grouper != NULL)
+		run_blocking_pipeline(state, pipeline->grouper, true,
+							  gated || pipeline->source->gates != NIL);
+	return wanted;
 }
 
 static void
@@ -165,7 +172,7 @@ run_blocking_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool wanted, 
 {
 	Progress progress;
 
-	start_pipeline(state, pipeline, build_inner_sides(state, pipeline, wanted, gated), &progress);
+	start_pipeline(state, pipeline, prepare_inputs(state, pipeline, wanted, gated), &progress);
 	advance_pipeline(state, &progress);
 	pipeline->built = wanted && !gated && connection_is_sound(state->connection);
 	pipeline->built_rows = progress.reply.value;
@@ -187,6 +194,7 @@ begin_task(GpuJoinState *state, const Task *previous)
 		task_keep_inner_sides(state->task, previous, state->changed);
 	else if (gpujoin_settings.log_declined)
 		report_host_steps(state->task);
+	state->cutoff = cutoff_create(state);
 	spec = task_serialize(state->task);
 	state->task_id =
 		connection_send(connection, (Request){.kind = REQUEST_BEGIN, .size = spec->len}, spec->data)
@@ -199,6 +207,7 @@ start_scan(GpuJoinState *state)
 {
 	MemoryContext previous_memory = state->task_memory;
 	Task *task;
+	TaskPipeline *result;
 	bool begun;
 
 	state->task_memory = AllocSetContextCreate(state->base.ss.ps.state->es_query_cxt,
@@ -206,6 +215,7 @@ start_scan(GpuJoinState *state)
 	MemoryContextSwitchTo(state->task_memory);
 	state->scanning = true;
 	state->deferred_error = NULL;
+	state->cutoff = NULL;
 	state->rows_returned = 0;
 	begun = begin_task(state, state->task);
 	bms_free(state->changed);
@@ -216,16 +226,12 @@ start_scan(GpuJoinState *state)
 		return;
 
 	task = state->task;
-	if (task->grouping != NULL)
-		run_blocking_pipeline(state, task->main, true, false);
-	start_pipeline(state, task_result_pipeline(task),
-				   task->grouping == NULL && build_inner_sides(state, task->main, true, false),
-				   &state->result);
+	result = task_result_pipeline(task);
+	start_pipeline(state, result, prepare_inputs(state, result, true, false), &state->result);
 	state->rows = task->grouping != NULL ? rows_of_groups(task)
-										 : rows_of_columns(state->chain, task->main->stored);
+										 : rows_of_columns(state->chain, result->stored);
 	for (int column = 0; state->targets == NULL && column < state->rows.value_count; column++)
 		state->rows.columns[column].position = column;
-	state->cutoff = cutoff_create(state);
 }
 
 bool
@@ -238,6 +244,8 @@ scan_fetch(GpuJoinState *state)
 	if (!state->scanning)
 		start_scan(state);
 	MemoryContextSwitchTo(state->task_memory);
+	if (state->cutoff != NULL)
+		cutoff_send_bound(state->cutoff, state->connection);
 	if ((fetched = advance_pipeline(state, &state->result)))
 		rows_open(&state->rows, state->connection->line.buffer);
 	MemoryContextSwitchTo(caller);

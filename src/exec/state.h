@@ -14,6 +14,7 @@ typedef struct Progress
 	TaskPipeline *pipeline;
 	Source *source; /* NULL once it has no more */
 	bool wants_input;
+	bool skips_groups;
 	bool holds_reply; /* one that came while workers were running */
 	Reply reply;
 } Progress;
@@ -31,6 +32,7 @@ typedef struct Totals
 	DepthTotals *depths; /* by the join's number, less one */
 	TaskReport device;
 	uint64 verdicts;
+	uint64 rows_beyond_bound;
 	uint64 feed_nanoseconds;
 	uint64 verdict_nanoseconds;
 	uint64 fetch_nanoseconds; /* all but turning rows into tuples */

@@ -1,5 +1,5 @@
 /*
- * Makes a query's aggregation the sink of its join.
+ * Makes a query's aggregation the sink of its join or scan.
  */
 #ifndef GPUJOIN_PLAN_AGGREGATE_H
 #define GPUJOIN_PLAN_AGGREGATE_H
@@ -7,7 +7,10 @@
 #include "plan/recipe.h"
 
 /* Adds a path to `groups`, or returns what is in the way. */
-extern const char *aggregate_add_path(PlannerInfo *root, Recipe *join, RelOptInfo *groups,
+extern const char *aggregate_add_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups,
 									  const GroupPathExtraData *extra);
+/* The same for SELECT DISTINCT. */
+extern const char *aggregate_add_distinct_path(PlannerInfo *root, Recipe *input,
+											   RelOptInfo *distinct);
 
 #endif

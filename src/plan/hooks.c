@@ -9,6 +9,8 @@
 #include "plan/cost.h"
 #include "plan/hazards.h"
 #include "plan/join.h"
+#include "plan/leaf.h"
+#include "plan/lower_groups.h"
 #include "plan/wrapper.h"
 #include "settings.h"
 
@@ -25,13 +27,39 @@ note_declined(const char *what, const char *why)
 		ereport(NOTICE, errmsg("gpujoin leaves %s to PostgreSQL: %s", what, why));
 }
 
+/* Whether this query level runs again for each row of an outer one. */
+static bool
+is_correlated(const PlannerInfo *root)
+{
+	while ((root = root->parent_root) != NULL)
+		if (root->plan_params != NIL)
+			return true;
+	return false;
+}
+
+/* For an aggregation with no join below it, if the device can have the rows without the backend. */
+static Recipe *
+scan_recipe(PlannerInfo *root, RelOptInfo *rel)
+{
+	Recipe *recipe;
+
+	if (!bms_is_empty(rel->lateral_relids) ||
+		(gpujoin_settings.mode == MODE_FORCE && is_correlated(root)))
+		return NULL;
+	if (has_lower_groups(rel))
+		return leaf_recipe(root, rel);
+	recipe = leaf_recipe(root, rel);
+	return recipe->path->pathtype == T_SeqScan || recipe->path->pathtype == T_Append ? recipe
+																					 : NULL;
+}
+
 /* The relation's best recipe, unless PostgreSQL's own plan is too cheap to be worth asking. */
 static Recipe *
-recipe_for(PlannerInfo *root, RelOptInfo *join, const RelOptInfo *result)
+recipe_for(PlannerInfo *root, RelOptInfo *rel, const RelOptInfo *result)
 {
-	return wrapper_is_worth_costing(result) && examine_query(root)->obstacle == NULL
-			   ? join_best(root, join)
-			   : NULL;
+	if (!wrapper_is_worth_costing(result) || examine_query(root)->obstacle != NULL)
+		return NULL;
+	return IS_JOIN_REL(rel) ? join_best(root, rel) : scan_recipe(root, rel);
 }
 
 /*
@@ -80,15 +108,18 @@ static void
 add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
 				void *extra)
 {
-	Recipe *join;
+	Recipe *recipe;
 	const char *obstacle;
 
 	if (previous_upper_hook != NULL)
 		previous_upper_hook(root, stage, input, output, extra);
-	if (gpujoin_settings.mode == MODE_OFF || stage != UPPERREL_GROUP_AGG || !IS_JOIN_REL(input) ||
-		IS_DUMMY_REL(input) || (join = recipe_for(root, input, output)) == NULL)
+	if (gpujoin_settings.mode == MODE_OFF ||
+		(stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
+		!(IS_JOIN_REL(input) || IS_SIMPLE_REL(input)) || IS_DUMMY_REL(input) ||
+		(recipe = recipe_for(root, input, output)) == NULL)
 		return;
-	obstacle = aggregate_add_path(root, join, output, extra);
+	obstacle = stage == UPPERREL_DISTINCT ? aggregate_add_distinct_path(root, recipe, output)
+										  : aggregate_add_path(root, recipe, output, extra);
 	if (!wrapper_has_won(output))
 		note_declined("an aggregation", obstacle != NULL ? obstacle : "its own plan is cheaper");
 }

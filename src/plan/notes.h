@@ -20,6 +20,10 @@ typedef struct Notes
 	List *candidates; /* ways to join it that have yet to be weighed */
 	Recipe *best;	  /* as a join on the device */
 	Recipe *input;	  /* as a side of a larger one */
+
+	/* On a subquery's relation. */
+	bool groups_examined;
+	bool has_lower_groups;
 } Notes;
 
 extern Notes *notes_on(const void *subject);

@@ -27,6 +27,7 @@ typedef enum RequestKind
 	REQUEST_RUN,		/* work on the pipeline's input */
 	REQUEST_ANSWER,		/* a chunk of answers to REPLY_QUESTIONS; flags: the step */
 	REQUEST_FILE,		/* has the descriptor that REPLY_FILE asked for; the run goes on */
+	REQUEST_BOUND,		/* a Bound on the rows that are still to be returned */
 	REQUEST_REPORT,		/* gives a TaskReport */
 	REQUEST_END,		/* drop the task; has no reply */
 	REQUEST_DEVICE,		/* gives a DeviceReport for each device; value: how many */
@@ -40,6 +41,8 @@ typedef enum RequestKind
 #define RUN_FLUSH 2
 /* An error has dropped some rows, so no inner row may count as unmatched. */
 #define RUN_INCOMPLETE 4
+/* The groups that are the source are not wanted, and have not been made. */
+#define RUN_WITHOUT_GROUPS 8
 
 typedef struct Request
 {

@@ -39,7 +39,7 @@ typedef enum SinkKind
 {
 	SINK_RESULT,
 	SINK_INNER_SIDE,
-	SINK_GROUPS /* the next pipeline has the groups as its source */
+	SINK_GROUPS /* their columns are the outputs, the words of the totals, and the results */
 } SinkKind;
 
 typedef struct PipelineSpec
@@ -52,6 +52,10 @@ typedef struct PipelineSpec
 	Span steps;
 	Span outputs;
 	Span accumulators;
+	Span results;
+	bool reads_groups;
+	bool expects_bound;	  /* so it returns only a few rows at first */
+	uint32_t grouping;	  /* the pipeline whose groups it reads */
 	double expected_rows; /* or groups; only sizes the first allocation */
 } PipelineSpec;
 
@@ -62,6 +66,7 @@ typedef enum TaskArray
 	ARRAY_OPS,
 	ARRAY_OUTPUTS,
 	ARRAY_ACCUMULATORS,
+	ARRAY_RESULTS,
 	ARRAY_CONSTANTS,
 	TASK_ARRAYS
 } TaskArray;

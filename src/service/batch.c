@@ -194,7 +194,8 @@ open_rows(PipelineRun *run, const KdsColumn *columns, Span rows, int unmatched_o
 	Batch *batch = &run->batch;
 	size_t width = run->spec->source_column_count;
 
-	*batch = (Batch){.unmatched_of = unmatched_of};
+	/* An inner side can be kept for longer than the groups. */
+	*batch = (Batch){.input.transient = columns != NULL, .unmatched_of = unmatched_of};
 	batch->columns = columns != NULL ? host_duplicate(columns, width * sizeof(KdsColumn))
 									 : host_allocate(width, sizeof(KdsColumn));
 	batch->memo_offsets = host_allocate(2, sizeof(uint32_t));
@@ -330,6 +331,8 @@ gather_arguments(PipelineRun *run)
 		groups_describe(&run->groups, arguments, &pipeline.groups);
 	else
 		row_store_describe(&run->store, arguments, &pipeline.store);
+	if (run->spec->sink == SINK_RESULT)
+		pipeline.bound = task->bound;
 	pipeline.store.bounds_key = run->spec->key_count == 1;
 	for (uint32_t at = 0; at < run->stage_count; at++)
 		describe_stage(run, at, &pipeline, &run->stages[at]);

@@ -1,5 +1,6 @@
 #include "service/group_batches.h"
 
+#include "service/group_results.h"
 #include "service/pipeline_run.h"
 #include "service/relay.h"
 #include "service/stages.h"
@@ -33,14 +34,17 @@ keeps_largest(const Accumulator *accumulator)
 }
 
 static Spill *
-create_spill(const PipelineRun *run, SpillKeys keys)
+create_spill(const PipelineRun *run, SpillKeys keys, Span results)
 {
 	const GroupTable *table = &run->groups.table;
-	uint16_t count = table->output_count + table->total_words;
+	uint16_t count = table->output_count + table->total_words + results.count;
 	Output *columns = host_allocate(count, sizeof(Output));
 	Spill *spill;
 
 	memcpy(columns, run->groups.outputs, table->output_count * sizeof(Output));
+	for (uint32_t at = 0; at < results.count; at++)
+		columns[count - results.count + at].from.kind =
+			run->task->results[results.first + at].value_kind;
 	spill = spill_create(run->task->space, columns, count, keys);
 	free(columns);
 	return spill;
@@ -53,8 +57,8 @@ spill_partial_groups(PipelineRun *run)
 	Groups *groups = &run->groups;
 
 	if (run->spill == NULL)
-		run->spill =
-			create_spill(run, (SpillKeys){groups->table.key_count, run->merge_level, true});
+		run->spill = create_spill(run, (SpillKeys){groups->table.key_count, run->merge_level, true},
+								  (Span){0});
 	if (!groups_finish(groups, run->task->arguments))
 		return false;
 	for (int at = 0; at < groups->table.accumulator_count; at++)
@@ -139,10 +143,11 @@ plan_merge(Merge *merge, const PipelineRun *run)
 	*merge = (Merge){.task = task,
 					 .spec = *run->spec,
 					 .row_size = groups_group_size(groups),
-					 .finished = create_spill(run, (SpillKeys){0}),
+					 .finished = create_spill(run, (SpillKeys){0}, run->spec->results),
 					 .outgrew = run->spill != NULL};
 	merge->spec.steps = (Span){task->step_count + SPARE_STEP_MERGE, 1};
-	merge->spec.source_column_count = merge->finished->column_count;
+	merge->spec.source_column_count = fields + groups->table.total_words;
+	merge->spec.reads_groups = false;
 	for (uint16_t field = 0; field < fields; field++)
 		task->ops[ops.first + field] =
 			op_load_source(field, groups->outputs[field].from.kind, (uint8_t) field);
@@ -199,7 +204,7 @@ merge_batch(Merge *merge, const Slices *partial)
 	if (done && run->spill != NULL)
 		done = merge_run(merge, run);
 	else if (done)
-		done = groups_finish(groups, task->arguments) &&
+		done = groups_finish_with_results(run) &&
 			   relay_spill_columns(task, groups->columns, groups_count(groups), merge->finished);
 	pipeline_run_free(run);
 	return done;
@@ -232,7 +237,7 @@ group_batches_finish(PipelineRun *run)
 	bool done;
 
 	if (run->spill == NULL && run->task->team == NULL)
-		return groups_finish(&run->groups, run->task->arguments);
+		return groups_finish_with_results(run);
 	if (!can_be_merged(&run->groups.table))
 		return budget_fail(&run->task->budget, FAILURE_TOO_LARGE);
 	plan_merge(&merge, run);

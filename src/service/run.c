@@ -15,6 +15,8 @@
 
 /* Enough for every warp's tile at once, and few enough for a cancel not to wait on a batch. */
 #define MOST_QUESTIONS 262144
+/* Enough rows for the backend to find a useful bound among them. */
+#define FIRST_BOUNDED_BYTES 65536
 
 /* The pipeline whose groups are the source, if any. */
 static const PipelineRun *
@@ -22,10 +24,18 @@ grouping_run(const PipelineRun *run)
 {
 	const Task *task = run->task;
 
-	for (uint32_t index = 1; index < task->pipeline_count; index++)
-		if (task->runs[index] == run && task->pipelines[index - 1].sink == SINK_GROUPS)
-			return task->runs[index - 1];
-	return NULL;
+	if (!run->spec->reads_groups || (task->peer->flags & RUN_WITHOUT_GROUPS) != 0)
+		return NULL;
+	return task->runs[run->spec->grouping];
+}
+
+static bool
+has_depth(const PipelineRun *run)
+{
+	for (uint32_t at = 0; at < run->spec->steps.count; at++)
+		if (run->task->steps[run->spec->steps.first + at].kind == STAGE_LOOKUP)
+			return true;
+	return false;
 }
 
 bool
@@ -47,9 +57,12 @@ run_open_sink(PipelineRun *run)
 	}
 	row_store_init(&run->store, &run->sink_memory, outputs, spec->outputs.count,
 				   spec->sink == SINK_RESULT);
-	return spec->sink == SINK_INNER_SIDE ||
-		   row_store_open(&run->store, task->spec->result_buffer,
-						  grouping != NULL && grouping->spill == NULL
+	if (spec->sink == SINK_INNER_SIDE)
+		return true;
+	task->result_buffer =
+		LESSER(task->spec->result_buffer, spec->expects_bound ? FIRST_BOUNDED_BYTES : UINT64_MAX);
+	return row_store_open(&run->store, task->result_buffer,
+						  grouping != NULL && grouping->spill == NULL && !has_depth(run)
 							  ? groups_count(&grouping->groups)
 							  : UINT32_MAX);
 }
@@ -140,6 +153,19 @@ copy_all_strings(PipelineRun *run)
 		outputs[at].copied = outputs[at].from.kind == VALUE_BYTES;
 }
 
+/* Each time that a bound has not made the rest fit. */
+static bool
+widen_result_buffer(PipelineRun *run)
+{
+	Task *task = run->task;
+
+	if (run->spec->sink != SINK_RESULT || task->result_buffer == task->spec->result_buffer ||
+		!run->batch.resumes || run->store.status->heap_used + run->store.status->rows > 0)
+		return true;
+	task->result_buffer = LESSER(4 * task->result_buffer, task->spec->result_buffer);
+	return row_store_open(&run->store, task->result_buffer, UINT32_MAX);
+}
+
 static bool
 launch(PipelineRun *run)
 {
@@ -149,7 +175,7 @@ launch(PipelineRun *run)
 		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
 	if (in_batches)
 		copy_all_strings(run);
-	if (!batch_launch(run))
+	if (!widen_result_buffer(run) || !batch_launch(run))
 		return false;
 	for (uint32_t stage = 0; stage < run->stage_count; stage++)
 		if (run->stages[stage].may_ask && !tend_store(run, &run->states[stage].questions))

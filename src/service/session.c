@@ -187,6 +187,19 @@ serve_report(Session *session)
 }
 
 static Reply
+serve_bound(const Session *session, const Request *request)
+{
+	const Bound *bound = (const Bound *) session->peer.buffer->data;
+
+	if (request->size != sizeof(Bound) ||
+		bound->output >= session->task->pipelines[session->task->pipeline_count - 1].outputs.count)
+		return failed(FAILURE_PROTOCOL);
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+		task_on_device(session->task, ordinal)->bound = *bound;
+	return done(0, 0);
+}
+
+static Reply
 serve_task(Session *session, const Request *request)
 {
 	Task *task = session->task;
@@ -196,6 +209,8 @@ serve_task(Session *session, const Request *request)
 		return failed(FAILURE_PROTOCOL);
 	if (request->kind == REQUEST_REPORT)
 		return serve_report(session);
+	if (request->kind == REQUEST_BOUND)
+		return serve_bound(session, request);
 	if (request->kind == REQUEST_RUN)
 		return run_pipeline(task, request->pipeline, request->flags);
 	if (!chunk_is_whole(answers, request->size))
@@ -255,6 +270,7 @@ serve(Session *session, const Request *request)
 			return done(0, 0);
 		case REQUEST_RUN:
 		case REQUEST_ANSWER:
+		case REQUEST_BOUND:
 		case REQUEST_REPORT:
 			return serve_task(session, request);
 		case REQUEST_DEVICE:

@@ -101,6 +101,9 @@ pipeline_is_whole(const Task *task, uint32_t index)
 	if (!span_is_inside(task, pipeline->steps, ARRAY_STEPS, sizeof(StepSpec)) ||
 		!span_is_inside(task, pipeline->outputs, ARRAY_OUTPUTS, sizeof(Output)) ||
 		!span_is_inside(task, pipeline->accumulators, ARRAY_ACCUMULATORS, sizeof(Accumulator)) ||
+		!span_is_inside(task, pipeline->results, ARRAY_RESULTS, sizeof(GroupResult)) ||
+		(pipeline->reads_groups && (pipeline->grouping >= index ||
+									task->pipelines[pipeline->grouping].sink != SINK_GROUPS)) ||
 		pipeline->steps.count == 0 || pipeline->steps.count > MAX_STAGES - MAX_DEPTHS ||
 		pipeline->key_count > pipeline->outputs.count ||
 		(pipeline->sink == SINK_INNER_SIDE && pipeline->key_count > MAX_JOIN_KEYS))
@@ -146,12 +149,15 @@ read_spec(Task *task, const TaskSpec *spec, uint64_t size)
 	task->pipelines = (PipelineSpec *) (copy + task_array_offset(spec, ARRAY_PIPELINES));
 	task->op_count = spec->sizes[ARRAY_OPS] / sizeof(Op);
 	task->output_count = spec->sizes[ARRAY_OUTPUTS] / sizeof(Output);
-	most_outputs = (size_t) task->op_count + task->output_count + MAX_JOIN_KEYS;
+	most_outputs = (size_t) task->op_count + task->output_count + MAX_JOIN_KEYS +
+				   spec->sizes[ARRAY_ACCUMULATORS] / sizeof(Accumulator) * 2 +
+				   spec->sizes[ARRAY_RESULTS] / sizeof(GroupResult);
 	task->steps = copy_with_room(spec, ARRAY_STEPS, SPARE_STEPS * sizeof(StepSpec));
 	task->ops = copy_with_room(spec, ARRAY_OPS, sizeof(Op[SPARE_OPS]));
 	task->outputs =
 		copy_with_room(spec, ARRAY_OUTPUTS, SPARE_OUTPUT_SETS * most_outputs * sizeof(Output));
 	task->accumulators = (Accumulator *) (copy + task_array_offset(spec, ARRAY_ACCUMULATORS));
+	task->results = (GroupResult *) (copy + task_array_offset(spec, ARRAY_RESULTS));
 	task->constants = copy + task_array_offset(spec, ARRAY_CONSTANTS);
 	task->pipeline_count = spec->sizes[ARRAY_PIPELINES] / sizeof(PipelineSpec);
 	task->step_count = spec->sizes[ARRAY_STEPS] / sizeof(StepSpec);

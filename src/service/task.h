@@ -74,12 +74,16 @@ typedef struct Task
 	StepReport *retired_steps; /* the sums of stages that have gone */
 	PipelineRun *asking_run;   /* takes all answers, if it is set */
 
+	Bound bound;
+	uint64_t result_buffer; /* as it is now */
+
 	TaskSpec *spec;
 	PipelineSpec *pipelines;
 	StepSpec *steps;
 	Op *ops;
 	Output *outputs;
 	Accumulator *accumulators;
+	GroupResult *results;
 	char *constants;
 	char *device_constants; /* if there are many */
 	uint32_t pipeline_count;

@@ -5,21 +5,14 @@
 #include "service/device.h"
 
 static const char *const item_kernel_names[] = {
-	[KERNEL_TABLE_INSERT] = "table insert",
-	[KERNEL_TABLE_LIST] = "table list",
-	[KERNEL_TABLE_BLOOM] = "table bloom",
-	[KERNEL_TABLE_RESTORE] = "table restore",
-	[KERNEL_IDS_CLAIM] = "ids claim",
-	[KERNEL_IDS_SHARE] = "ids share",
-	[KERNEL_GROUP_REHASH] = "group rehash",
-	[KERNEL_GROUP_FINISH] = "group finish",
-	[KERNEL_TABLE_RANK] = "table rank",
-	[KERNEL_TABLE_RESERVE] = "table reserve",
-	[KERNEL_RADIX_HISTOGRAM] = "radix histogram",
-	[KERNEL_RADIX_PREFIX] = "radix prefix",
-	[KERNEL_RADIX_SCATTER] = "radix scatter",
-	[KERNEL_RADIX_INSERT] = "radix insert",
-	[KERNEL_RADIX_PROBE] = "radix probe",
+	[KERNEL_TABLE_INSERT] = "table insert",	  [KERNEL_TABLE_LIST] = "table list",
+	[KERNEL_TABLE_BLOOM] = "table bloom",	  [KERNEL_TABLE_RESTORE] = "table restore",
+	[KERNEL_IDS_CLAIM] = "ids claim",		  [KERNEL_IDS_SHARE] = "ids share",
+	[KERNEL_GROUP_REHASH] = "group rehash",	  [KERNEL_GROUP_FINISH] = "group finish",
+	[KERNEL_GROUP_RESULTS] = "group results", [KERNEL_TABLE_RANK] = "table rank",
+	[KERNEL_TABLE_RESERVE] = "table reserve", [KERNEL_RADIX_HISTOGRAM] = "radix histogram",
+	[KERNEL_RADIX_PREFIX] = "radix prefix",	  [KERNEL_RADIX_SCATTER] = "radix scatter",
+	[KERNEL_RADIX_INSERT] = "radix insert",	  [KERNEL_RADIX_PROBE] = "radix probe",
 };
 
 static Device untimed;

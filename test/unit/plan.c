@@ -189,6 +189,8 @@ plan_groups(Plan *plan, const Rows *source, int key_count, int result_count)
 	for (uint32_t column = 0; column < columns; column++)
 		plan_output(plan, (ColumnId){column, SOURCE_RELATION,
 									 column < field_count ? fields[column].from.kind : VALUE_WORD});
+	plan->next_pipeline.reads_groups = true;
+	plan->next_pipeline.grouping = pipeline;
 	plan_result(plan, NULL, 0);
 	return pipeline;
 }

@@ -1,0 +1,90 @@
+#include "postgres.h"
+
+#include "compile/distinct.h"
+
+#include "catalog/pg_type.h"
+#include "compile/functions.h"
+#include "compile/guard.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+
+static bool
+find_distinct(Node *node, void *found)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, find_distinct, found);
+	if (((Aggref *) node)->aggdistinct == NIL)
+		return false;
+	*(Node **) found = node;
+	return true;
+}
+
+Aggref *
+distinct_first(List *expressions)
+{
+	Aggref *found = NULL;
+
+	find_distinct((Node *) expressions, &found);
+	return found;
+}
+
+Expr *
+distinct_input(const Aggref *aggregate)
+{
+	Expr *argument = linitial_node(TargetEntry, aggregate->args)->expr;
+
+	return aggregate->aggfilter != NULL ? only_if(aggregate->aggfilter, argument) : argument;
+}
+
+static Expr *
+aggregate_over(const Aggref *model, Oid function, Oid type, Expr *column)
+{
+	Aggref *aggregate = copyObject((Aggref *) model);
+
+	aggregate->aggfnoid = function;
+	aggregate->aggtype = type;
+	aggregate->args = list_make1(makeTargetEntry(column, 1, NULL, false));
+	aggregate->aggstar = false;
+	aggregate->aggdistinct = NIL;
+	aggregate->aggfilter = NULL;
+	return (Expr *) aggregate;
+}
+
+static Expr *
+zero_if_null(Expr *count)
+{
+	CoalesceExpr *choice = makeNode(CoalesceExpr);
+
+	choice->coalescetype = INT8OID;
+	choice->args = list_make2(
+		count, makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true));
+	return (Expr *) choice;
+}
+
+Expr *
+distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *context)
+{
+	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
+	bool adds_up = aggregation == AGGREGATION_COUNT || aggregation == AGGREGATION_SUM;
+	Oid function = aggregate->aggfnoid;
+	Expr *column;
+	Expr *total;
+
+	if (aggregate->aggorder != NIL || aggregation == AGGREGATION_NONE ||
+		(aggregate->aggdistinct == NIL && !adds_up && aggregation != AGGREGATION_MIN &&
+		 aggregation != AGGREGATION_MAX))
+		return NULL;
+	column = below(aggregate->aggdistinct != NIL ? distinct_input(aggregate) : (Expr *) aggregate,
+				   context);
+	if (aggregate->aggdistinct == NIL && adds_up && aggregate->aggtype == NUMERICOID)
+		function = F_SUM_NUMERIC;
+	if (aggregate->aggdistinct != NIL || !adds_up || aggregate->aggtype != INT8OID)
+		return above(aggregate_over(aggregate, function, aggregate->aggtype, column), context);
+
+	/* The sum of bigints is a numeric. */
+	total = above(aggregate_over(aggregate, F_SUM_INT8, NUMERICOID, column), context);
+	total = (Expr *) makeFuncExpr(F_INT8_NUMERIC, INT8OID, list_make1(total), InvalidOid,
+								  InvalidOid, COERCE_EXPLICIT_CAST);
+	return aggregation == AGGREGATION_COUNT ? zero_if_null(total) : total;
+}
