@@ -83,3 +83,6 @@ SELECT is_one_task(query) FROM unnest(ARRAY[
     'SELECT client FROM sale GROUP BY 1 HAVING count(quantity) = 5 AND avg(quantity) > 9']) query;
 SELECT plans_gpujoin($$ SELECT client FROM sale GROUP BY 1 HAVING avg(quantity) < 0 AND 1 / (count(*) - 6) > 0 $$);
 SELECT plans_gpujoin($$ SELECT client FROM sale GROUP BY 1 HAVING 1 / (count(*) - 6) > 0 $$);
+
+-- A subquery whose rows are wanted whole runs by itself.
+SELECT offloads($$ SELECT c.id, g FROM client c JOIN (SELECT client, count(*) FROM sale GROUP BY 1) g ON g.client = c.id $$);

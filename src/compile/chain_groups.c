@@ -158,12 +158,22 @@ all_are_on_device(List *fields)
 	return true;
 }
 
+/* A row mark, for one, wants a subquery's rows whole. */
+static bool
+reads_whole_row(Node *node, void *context)
+{
+	if (node != NULL && IsA(node, Var))
+		return ((Var *) node)->varattno <= 0;
+	return expression_tree_walker(node, reads_whole_row, context);
+}
+
 /* An absorbed node never runs, so it must have no subquery to reset, and its outputs must wait. */
 static bool
 can_be_bypassed(const Plan *plan, List *outputs, List *quals)
 {
 	return plan->initPlan == NIL && !expression_may_raise((Node *) outputs, NIL) &&
-		   !contain_subplans((Node *) quals);
+		   !contain_subplans((Node *) quals) &&
+		   !reads_whole_row((Node *) list_make2(outputs, quals), NULL);
 }
 
 bool

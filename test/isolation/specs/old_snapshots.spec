@@ -13,7 +13,9 @@ setup
     DECLARE
         before gpujoin.stats := gpujoin.stats();
     BEGIN
+        PERFORM set_config('gpujoin.mode', 'off', true);
         SELECT sum(price) INTO stock FROM item;
+        PERFORM set_config('gpujoin.mode', 'force', true);
         SELECT sum(price) INTO forced FROM item JOIN generate_series(1, 20) id USING (id);
         SELECT pages_resident - before.pages_resident, pages_streamed - before.pages_streamed
         INTO resident, streamed FROM gpujoin.stats WHERE fallbacks = before.fallbacks;
