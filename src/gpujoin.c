@@ -9,6 +9,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "plan/hooks.h"
+#include "plan/rewrite.h"
 #include "settings.h"
 #include "shared_state.h"
 #include "supervisor.h"
@@ -31,6 +32,7 @@ _PG_init(void)
 	shared_state_install();
 	node_register();
 	plan_hooks_install();
+	rewrite_hook_install();
 	cutoff_hooks_install();
 	forget_hooks_install();
 	if (!IsBinaryUpgrade)

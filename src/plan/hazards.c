@@ -104,16 +104,23 @@ stores_compressed_values(const PlannerInfo *root)
 	return false;
 }
 
+const char *
+why_unavailable(void)
+{
+	if (!extension_exists())
+		return "the extension has not been created in this database";
+	return service_state().pid == 0 ? failure_reason(FAILURE_NO_SERVICE) : NULL;
+}
+
 static const char *
 find_obstacle(PlannerInfo *root)
 {
 	Query *query = root->parse;
 	Search volatility = {root->glob, function_is_volatile};
+	const char *unavailable = why_unavailable();
 
-	if (!extension_exists())
-		return "the extension has not been created in this database";
-	if (service_state().pid == 0)
-		return failure_reason(FAILURE_NO_SERVICE);
+	if (unavailable != NULL)
+		return unavailable;
 	if (query->commandType != CMD_INSERT && query->resultRelation > 0 &&
 		rt_fetch(query->resultRelation, query->rtable)->inh)
 		return "it changes a partitioned or inherited table";

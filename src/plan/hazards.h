@@ -6,6 +6,8 @@
 
 #include "plan/notes.h"
 
+/* The obstacle to every query, or NULL. */
+extern const char *why_unavailable(void);
 /* Has the obstacle, if there is one, to every join of this query level. */
 extern const Notes *examine_query(PlannerInfo *root);
 /* Looks into subqueries too. */

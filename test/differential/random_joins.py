@@ -8,6 +8,7 @@ from .random_values import constant
 
 MAX_ROWS = 150_000
 MAX_PAIRS = 400_000  # that a nested loop may have to check
+MAX_RESCANS = 2_000
 JOIN_KINDS = ("JOIN",) * 4 + ("LEFT JOIN",) * 3 + ("RIGHT JOIN", "FULL JOIN")
 COMPARABLE_ACROSS = ({"int", "wide"}, {"int", "numeric"}, {"int", "float"}, {"date", "time"})
 
@@ -63,6 +64,20 @@ class Joins:
             return f"({probes}) {negation}IN (SELECT {members} FROM {inner.sql}{where})"
         condition = self._condition(outer, inner, hashable=rng.random() < 0.8)
         return f"{negation}EXISTS (SELECT FROM {inner.sql} WHERE {condition.sql})"
+
+    def correlated_source(self, outer):
+        """Returns a relation with its FROM and WHERE, or None if that could run too long."""
+        rng = self.rng
+        inner = self.tree(rng.choice((1, 1, 1, 2)))
+        if outer.rows > MAX_RESCANS or outer.rows * inner.rows > 2 * MAX_PAIRS:
+            return None
+        pairs = [self._pair(outer, inner) for _ in range(rng.choice((1, 1, 1, 2)))]
+        clauses = [" = ".join(column.sql for column in rng.sample(pair, 2)) for pair in pairs]
+        if rng.random() < 0.3:
+            clauses.append(Expressions(rng, inner.columns).condition(0))
+        if rng.random() < 0.05:
+            clauses.append(self._condition(outer, inner, hashable=False).sql)
+        return inner, f"FROM {inner.sql} WHERE {' AND '.join(clauses)}"
 
     def _input(self):
         rng = self.rng

@@ -2,8 +2,11 @@
 
 from .random_expressions import COMPARISONS, Expressions
 from .random_joins import Joins
+from .random_subqueries import correlated_condition, correlated_value, shared_cte
 
 MAX_PROJECTED_ROWS = 20_000
+CORRELATED_SHARE = 0.15
+SHARED_CTE_SHARE = 0.03
 
 # Which of several equal values stands for a group, a minimum or a tie depends on the order of the
 # rows. These give equal values one spelling.
@@ -18,10 +21,22 @@ CANONICAL = {
 def random_query(rng, tables):
     """Returns a query and the tables that it reads."""
     joins = Joins(rng, tables)
-    relation = joins.tree(rng.choice((1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 7)))
+    correlates = rng.random() < CORRELATED_SHARE
+    sizes = (1, 1, 2, 2, 3) if correlates else (1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 7)
+    relation = joins.tree(rng.choice(sizes))
     expressions = Expressions(rng, relation.columns)
 
     conditions = [expressions.condition(2)] if rng.random() < 0.35 else []
+    if correlates:
+        conditions += [expressions.condition(0)] * (rng.random() < 0.4)
+        conditions += [
+            correlated_condition(joins, relation) for _ in range(rng.choice((0, 1, 1, 2)))
+        ]
+    prefix = ""
+    if rng.random() < SHARED_CTE_SHARE:
+        prefix, condition = shared_cte(joins, relation)
+        conditions.append(condition)
+    output = correlates and rng.random() < 0.5 and correlated_value(joins, relation)
     while len(joins.used) == 1 or rng.random() < 0.2:
         conditions.append(joins.semi_join(relation))
     source = f"\nFROM {relation.sql}"
@@ -29,8 +44,11 @@ def random_query(rng, tables):
         source += "\nWHERE " + "\n  AND ".join(conditions)
 
     projects = relation.rows <= MAX_PROJECTED_ROWS and rng.random() < 0.55
-    query = (_projection if projects else _aggregation)(rng, expressions, source)
-    return query, [table for table in tables if table in joins.used]
+    if output:
+        query = f"SELECT {_value(rng, expressions)[0]}, {output}{source}"
+    else:
+        query = (_projection if projects else _aggregation)(rng, expressions, source)
+    return prefix + query, [table for table in tables if table in joins.used]
 
 
 def _value(rng, expressions, families=None):

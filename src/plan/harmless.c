@@ -1,0 +1,369 @@
+#include "plan/query_compat.h"
+
+#include "plan/harmless.h"
+
+#include "catalog/pg_type.h"
+#include "compile/functions.h"
+#include "compile/host_expression.h"
+#include "compile/raising.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+#include "utils/numeric.h"
+
+/* CTEs that each read the last one twice take exponential time to follow. */
+#define MOST_STEPS 256
+/* Far below the 131,072 digits at which a numeric overflows. */
+#define MOST_DIGITS 10000
+#define BIGINT_DIGITS 19
+
+typedef struct Inspection
+{
+	const Level *level;
+	int *steps;
+	bool harmful;
+} Inspection;
+
+static bool check_expression(const Level *level, Node *expression, int *steps);
+static bool check_level(const Level *level, int *steps);
+
+/* What a subquery, CTE or GROUP BY computes for the column, and where; NULL if nothing does. */
+static Node *
+definition_of(const Level *level, const Var *column, Level *place)
+{
+	const RangeTblEntry *entry;
+
+	if ((level = level_above(level, column->varlevelsup)) == NULL || column->varattno <= 0)
+		return NULL;
+	entry = rt_fetch(column->varno, level->query->rtable);
+	*place = *level;
+	if (grouping_expressions(entry) != NIL)
+		return list_nth(grouping_expressions(entry), column->varattno - 1);
+	if (entry->rtekind == RTE_JOIN)
+		return list_nth(entry->joinaliasvars, column->varattno - 1);
+	*place = level_read_by(level, entry);
+	if (place->query == NULL || place->query->commandType != CMD_SELECT ||
+		place->query->setOperations != NULL)
+		return NULL;
+	return (Node *) get_tle_by_resno(place->query->targetList, column->varattno)->expr;
+}
+
+/* Its operands, if it is numeric arithmetic whose only error is to overflow. */
+static List *
+arithmetic_operands(Node *node)
+{
+	Oid function = IsA(node, OpExpr) ? get_opcode(((OpExpr *) node)->opno) : InvalidOid;
+
+	return function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL
+			   ? ((OpExpr *) node)->args
+			   : NIL;
+}
+
+/* A bound on the digits before a number's point, up to MOST_DIGITS. */
+static int
+digits_of(const Level *level, Node *node, int *steps)
+{
+	Oid type = exprType(node);
+	List *operands = arithmetic_operands(node);
+	int digits = 0;
+	Level place;
+	ListCell *cell;
+
+	if (type == INT2OID || type == INT4OID || type == INT8OID)
+		return BIGINT_DIGITS;
+	if (type != NUMERICOID || ++*steps > MOST_STEPS)
+		return MOST_DIGITS;
+	if (IsA(node, Const))
+		return ((Const *) node)->constisnull
+				   ? 0
+				   : Min(strlen(numeric_normalize(DatumGetNumeric(((Const *) node)->constvalue))),
+						 MOST_DIGITS);
+	if (exprTypmod(node) >= 0)
+		return NUMERIC_MAX_PRECISION - NUMERIC_MIN_SCALE;
+	if (IsA(node, Var))
+		return (node = definition_of(level, (Var *) node, &place)) != NULL
+				   ? digits_of(&place, node, steps)
+				   : MOST_DIGITS;
+	if (IsA(node, SubLink))
+	{
+		place = (Level){castNode(Query, ((SubLink *) node)->subselect), level};
+		return place.query->setOperations != NULL
+				   ? MOST_DIGITS
+				   : digits_of(&place,
+							   (Node *) linitial_node(TargetEntry, place.query->targetList)->expr,
+							   steps);
+	}
+	if (IsA(node, Aggref) && device_aggregation(((Aggref *) node)->aggfnoid) != AGGREGATION_NONE)
+		operands = list_make1(linitial_node(TargetEntry, ((Aggref *) node)->args)->expr);
+	else if (IsA(node, CoalesceExpr))
+		operands = ((CoalesceExpr *) node)->args;
+	else if (IsA(node, FuncExpr) && (((FuncExpr *) node)->funcid == F_NUMERIC_INT2 ||
+									 ((FuncExpr *) node)->funcid == F_NUMERIC_INT4 ||
+									 ((FuncExpr *) node)->funcid == F_NUMERIC_INT8))
+		operands = ((FuncExpr *) node)->args;
+	foreach(cell, operands)
+		digits += digits_of(level, lfirst(cell), steps) + BIGINT_DIGITS;
+	return operands != NIL ? Min(digits, MOST_DIGITS) : MOST_DIGITS;
+}
+
+/* Unlike 1.0 and 1.00, or 0 and -0, of which the order of the rows picks one. */
+static bool
+equal_values_are_identical(Node *value)
+{
+	Oid collation = exprCollation(value);
+
+	if (OidIsValid(collation) && !get_collation_isdeterministic(collation))
+		return false;
+	switch (exprType(value))
+	{
+		case NUMERICOID:
+		case BPCHAROID:
+			return exprTypmod(value) >= 0;
+		case BOOLOID:
+		case INT2OID:
+		case INT4OID:
+		case INT8OID:
+		case OIDOID:
+		case DATEOID:
+		case TIMEOID:
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+		case UUIDOID:
+		case BYTEAOID:
+			return true;
+		case TEXTOID:
+		case VARCHAROID:
+		case NAMEOID:
+			return OidIsValid(collation);
+		default:
+			return false;
+	}
+}
+
+static bool
+check_aggregate(const Level *level, Aggref *aggregate, int *steps)
+{
+	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
+	Node *input =
+		aggregate->args != NIL ? (Node *) linitial_node(TargetEntry, aggregate->args)->expr : NULL;
+
+	if (aggregation == AGGREGATION_NONE || aggregate->agglevelsup > 0 ||
+		aggregate->aggorder != NIL ||
+		(aggregate->aggdistinct != NIL && !equal_values_are_identical(input)) ||
+		!check_expression(level, (Node *) list_make2(input, aggregate->aggfilter), steps))
+		return false;
+	if (aggregation == AGGREGATION_MIN || aggregation == AGGREGATION_MAX)
+		return equal_values_are_identical(input);
+	return aggregation == AGGREGATION_COUNT || digits_of(level, input, steps) < MOST_DIGITS;
+}
+
+static bool
+check_sublink(const Level *level, const SubLink *sublink, int *steps)
+{
+	Query *query = castNode(Query, sublink->subselect);
+	SubLinkType type = sublink->subLinkType;
+
+	/* A scalar subquery raises an error at its second row. */
+	if (type == EXPR_SUBLINK ? !query->hasAggs || query->groupClause != NIL
+							 : type != EXISTS_SUBLINK && type != ANY_SUBLINK && type != ALL_SUBLINK)
+		return false;
+	return check_expression(level, sublink->testexpr, steps) &&
+		   check_level(&(Level){query, level}, steps);
+}
+
+/* The planner may put a column's definition in its place. */
+static bool
+check_column(const Level *level, const Var *column, int *steps)
+{
+	const Level *owner = level_above(level, column->varlevelsup);
+	const RangeTblEntry *entry;
+	Node *definition;
+	Level place;
+
+	if (owner == NULL || column->varattno == InvalidAttrNumber)
+		return false;
+	entry = rt_fetch(column->varno, owner->query->rtable);
+	if (entry->rtekind == RTE_RELATION)
+		return !column_is_virtual(entry->relid, column->varattno);
+	if ((definition = definition_of(level, column, &place)) == NULL)
+		return level_read_by(owner, entry).query == NULL;
+	return (place.query != owner->query && place.query->hasAggs && IsA(definition, Aggref)) ||
+		   (++*steps <= MOST_STEPS && check_expression(&place, definition, steps));
+}
+
+static bool
+is_row_dependent(Node *node, void *unused)
+{
+	return node != NULL &&
+		   (IsA(node, Var) || IsA(node, Aggref) || IsA(node, SubLink) || IsA(node, Param) ||
+			IsA(node, CaseTestExpr) || expression_tree_walker(node, is_row_dependent, NULL));
+}
+
+/* Such as now() - interval '1 day', which a GpuJoin computes whether or not a row needs it. */
+static bool
+is_stable_value(Node *node)
+{
+	PlannerInfo root = {T_PlannerInfo, .glob = makeNode(PlannerGlobal)};
+
+	return (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, SQLValueFunction) ||
+			IsA(node, CoerceViaIO)) &&
+		   !is_row_dependent(node, NULL) && IsA(estimate_expression_value(&root, node), Const);
+}
+
+/* Judges the nodes that expression_may_raise cannot, and leaves a column in the place of each. */
+static Node *
+judge_unplanned(Node *node, void *context)
+{
+	Inspection *inspection = context;
+	const Level *level = inspection->level;
+	int *steps = inspection->steps;
+	List *operands;
+
+	if (node == NULL || inspection->harmful)
+		return NULL;
+	if (IsA(node, Var))
+		inspection->harmful = !check_column(level, (Var *) node, steps);
+	else if (IsA(node, Aggref))
+		inspection->harmful = !check_aggregate(level, (Aggref *) node, steps);
+	else if (IsA(node, SubLink))
+		inspection->harmful = !check_sublink(level, (SubLink *) node, steps);
+	else if ((operands = arithmetic_operands(node)) != NIL && is_row_dependent(node, NULL))
+		inspection->harmful = digits_of(level, node, steps) == MOST_DIGITS ||
+							  !check_expression(level, (Node *) operands, steps);
+	else if (!IsA(node, Param) && !is_stable_value(node))
+		return expression_tree_mutator(node, judge_unplanned, inspection);
+	return (Node *) makeVar(1, 1, exprType(node), exprTypmod(node), exprCollation(node), 0);
+}
+
+static bool
+check_expression(const Level *level, Node *expression, int *steps)
+{
+	Inspection inspection = {level, steps};
+
+	if (contain_volatile_functions(expression))
+		return false;
+	expression = judge_unplanned(eval_const_expressions(NULL, expression), &inspection);
+	return !inspection.harmful && !expression_may_raise(expression, NIL);
+}
+
+static bool
+check_entry(const Level *level, const RangeTblEntry *entry, int *steps)
+{
+	Level source = level_read_by(level, entry);
+
+	if (!check_expression(level, (Node *) entry->securityQuals, steps))
+		return false;
+	if (source.query != NULL)
+		return check_level(&source, steps);
+	if (entry->rtekind == RTE_RELATION)
+		return entry->tablesample == NULL && entry->relkind != RELKIND_FOREIGN_TABLE;
+	return entry->rtekind == RTE_JOIN || grouping_expressions(entry) != NIL;
+}
+
+static List *
+conditions_in(Node *node)
+{
+	List *conditions = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(node, JoinExpr))
+	{
+		const JoinExpr *join = (JoinExpr *) node;
+
+		conditions = list_concat(conditions_in(join->larg), conditions_in(join->rarg));
+		return list_concat(conditions, conjuncts_of(join->quals));
+	}
+	if (!IsA(node, FromExpr))
+		return NIL;
+	foreach(cell, ((FromExpr *) node)->fromlist)
+		conditions = list_concat(conditions, conditions_in(lfirst(cell)));
+	return list_concat(conditions, conjuncts_of(((FromExpr *) node)->quals));
+}
+
+static bool
+check_row_sources(const Level *level, int *steps)
+{
+	const Query *query = level->query;
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+		if (!check_entry(level, lfirst(cell), steps))
+			return false;
+	return check_expression(
+		level, (Node *) lappend(conditions_in((Node *) query->jointree), query->havingQual), steps);
+}
+
+static bool
+check_level(const Level *level, int *steps)
+{
+	const Query *query = level->query;
+	ListCell *cell;
+
+	if (++*steps > MOST_STEPS || query->commandType != CMD_SELECT || query->rowMarks != NIL ||
+		query->setOperations != NULL || query->groupingSets != NIL || query->hasWindowFuncs ||
+		query->hasTargetSRFs || query->hasDistinctOn || query->sortClause != NIL ||
+		query->limitCount != NULL || query->limitOffset != NULL)
+		return false;
+	foreach(cell, query->targetList)
+		if (lfirst_node(TargetEntry, cell)->ressortgroupref != 0 &&
+			!equal_values_are_identical((Node *) lfirst_node(TargetEntry, cell)->expr))
+			return false;
+	return check_expression(level, (Node *) query->targetList, steps) &&
+		   check_row_sources(level, steps);
+}
+
+bool
+expression_is_harmless(const Level *level, Node *expression)
+{
+	return check_expression(level, expression, &(int){0});
+}
+
+bool
+level_is_harmless(const Level *level)
+{
+	return check_level(level, &(int){0});
+}
+
+bool
+row_sources_are_harmless(const Level *level)
+{
+	return check_row_sources(level, &(int){0});
+}
+
+List *
+order_dependent_parts(const Level *level)
+{
+	Guarantees guarantees = guarantees_of(level->query);
+	List *parts = NIL;
+	ListCell *cell;
+
+	foreach(cell, level->query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->lateral &&
+			!check_entry(level, lfirst(cell), &(int){0}))
+			parts = lappend(parts, lfirst(cell));
+	foreach(cell, conditions_in((Node *) level->query->jointree))
+	{
+		Node *condition = lfirst(cell);
+
+		/* A table's filter of built-in functions is cheap, so it runs before any subquery. */
+		if (!(list_member_ptr(guarantees.conditions, condition) &&
+			  filtered_table(condition, &guarantees) != 0 && host_can_catch(condition, NULL)) &&
+			!expression_is_harmless(level, condition))
+			parts = lappend(parts, condition);
+	}
+	return parts;
+}
+
+bool
+outer_levels_allow_reordering(const Level *level)
+{
+	while ((level = level->outer) != NULL)
+		if (order_dependent_parts(level) != NIL)
+			return false;
+	return true;
+}

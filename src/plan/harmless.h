@@ -1,0 +1,25 @@
+/*
+ * Finds the parts of a query that may run for other rows than PostgreSQL would run them for, or
+ * more often. A harmless part cannot raise an error, has no side effect, and gives the same result
+ * in any order of the rows.
+ */
+#ifndef GPUJOIN_HARMLESS_H
+#define GPUJOIN_HARMLESS_H
+
+#include "plan/levels.h"
+
+/* These fold constants, as the planner does, and so can raise its errors. */
+extern bool expression_is_harmless(const Level *level, Node *expression);
+extern bool level_is_harmless(const Level *level);
+/* FROM, WHERE and HAVING. */
+extern bool row_sources_are_harmless(const Level *level);
+
+/*
+ * The conditions and lateral items of a level that are not harmless, and that may rely on another
+ * condition to run first.
+ */
+extern List *order_dependent_parts(const Level *level);
+/* Whether no enclosing level has such a part. */
+extern bool outer_levels_allow_reordering(const Level *level);
+
+#endif

@@ -1,0 +1,171 @@
+#include "postgres.h"
+
+#include "plan/levels.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+
+typedef struct Tour
+{
+	LevelVisitor visitor;
+	const Level *level;
+	bool found;
+} Tour;
+
+static bool
+visit(Node *node, void *context)
+{
+	Tour *tour = context;
+	Query *query = (Query *) node;
+	Level level = {query, tour->level};
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, visit, tour);
+	if (query->rowMarks != NIL ||
+		(query->commandType != CMD_SELECT && query->commandType != CMD_INSERT))
+		return false;
+	check_stack_depth();
+	tour->level = &level;
+	/* Every statement comes here, and most need no look at their expressions. */
+	if (query->hasSubLinks || query->cteList != NIL)
+		query_tree_walker(query, visit, tour, QTW_IGNORE_JOINALIASES);
+	else
+		foreach(cell, query->rtable)
+			if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
+				visit((Node *) lfirst_node(RangeTblEntry, cell)->subquery, tour);
+	tour->level = level.outer;
+	if (query->commandType == CMD_SELECT)
+		tour->found |= tour->visitor(&level);
+	return false;
+}
+
+bool
+visit_levels(Query *statement, LevelVisitor visitor)
+{
+	Tour tour = {visitor};
+
+	visit((Node *) statement, &tour);
+	return tour.found;
+}
+
+const Level *
+level_above(const Level *level, Index steps)
+{
+	for (; level != NULL && steps > 0; steps--)
+		level = level->outer;
+	return level;
+}
+
+Level
+level_read_by(const Level *level, const RangeTblEntry *entry)
+{
+	const Level *owner = entry->rtekind == RTE_CTE ? level_above(level, entry->ctelevelsup) : NULL;
+	ListCell *cell;
+
+	if (entry->rtekind == RTE_SUBQUERY)
+		return (Level){entry->subquery, level};
+	foreach(cell, owner != NULL ? owner->query->cteList : NIL)
+		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
+			return (Level){castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery), owner};
+	return (Level){NULL};
+}
+
+List *
+conjuncts_of(Node *condition)
+{
+	List *conjuncts = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (condition == NULL)
+		return NIL;
+	if (!is_andclause(condition))
+		return list_make1(condition);
+	foreach(cell, ((BoolExpr *) condition)->args)
+		conjuncts = list_concat(conjuncts, conjuncts_of(lfirst(cell)));
+	return conjuncts;
+}
+
+Node *
+conjunction_of(List *conditions)
+{
+	return conditions != NIL ? (Node *) make_ands_explicit(conditions) : NULL;
+}
+
+static void
+collect_guarantees(const Query *query, Node *node, Guarantees *guarantees)
+{
+	const JoinExpr *join = (JoinExpr *) node;
+	Node *condition = NULL;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(node, RangeTblRef))
+	{
+		int entry = ((RangeTblRef *) node)->rtindex;
+
+		if (rt_fetch(entry, query->rtable)->rtekind == RTE_RELATION)
+			guarantees->tables = bms_add_member(guarantees->tables, entry);
+	}
+	else if (IsA(node, FromExpr))
+	{
+		foreach(cell, ((FromExpr *) node)->fromlist)
+			collect_guarantees(query, lfirst(cell), guarantees);
+		condition = ((FromExpr *) node)->quals;
+	}
+	else
+	{
+		if (join->jointype == JOIN_INNER || join->jointype == JOIN_LEFT)
+			collect_guarantees(query, join->larg, guarantees);
+		if (join->jointype == JOIN_INNER || join->jointype == JOIN_RIGHT)
+			collect_guarantees(query, join->rarg, guarantees);
+		if (join->jointype == JOIN_INNER)
+			condition = join->quals;
+	}
+	guarantees->conditions = list_concat(guarantees->conditions, conjuncts_of(condition));
+}
+
+Guarantees
+guarantees_of(const Query *query)
+{
+	Guarantees guarantees = {NIL};
+
+	collect_guarantees(query, (Node *) query->jointree, &guarantees);
+	return guarantees;
+}
+
+int
+filtered_table(Node *condition, const Guarantees *guarantees)
+{
+	int table;
+
+	return !checkExprHasSubLink(condition) &&
+				   bms_get_singleton_member(pull_varnos(NULL, condition), &table) &&
+				   bms_is_member(table, guarantees->tables)
+			   ? table
+			   : 0;
+}
+
+TargetEntry *
+add_output(Query *query, Expr *expression)
+{
+	AttrNumber position = list_length(query->targetList) + 1;
+	TargetEntry *output = makeTargetEntry(expression, position, psprintf("c%d", position), false);
+
+	query->targetList = lappend(query->targetList, output);
+	return output;
+}
+
+RangeTblRef *
+reference_to(int entry)
+{
+	RangeTblRef *reference = makeNode(RangeTblRef);
+
+	reference->rtindex = entry;
+	return reference;
+}

@@ -1,0 +1,47 @@
+/*
+ * Reads and builds the levels of a query that has yet to be planned.
+ */
+#ifndef GPUJOIN_LEVELS_H
+#define GPUJOIN_LEVELS_H
+
+#include "nodes/parsenodes.h"
+
+typedef struct Level
+{
+	Query *query;
+	const struct Level *outer;
+} Level;
+
+typedef bool (*LevelVisitor)(const Level *level);
+
+/*
+ * Visits each SELECT of a statement, the inner ones first, and returns whether any visit returned
+ * true. It leaves out whatever lies under a row lock, since a recheck reads a join's other side
+ * from the row that it matched before.
+ */
+extern bool visit_levels(Query *statement, LevelVisitor visitor);
+/* NULL past the outermost. */
+extern const Level *level_above(const Level *level, Index steps);
+/* The query that a subquery's or CTE's entry reads; else the result's query is NULL. */
+extern Level level_read_by(const Level *level, const RangeTblEntry *entry);
+
+/* The arms of nested ANDs. */
+extern List *conjuncts_of(Node *condition);
+/* NULL for none. */
+extern Node *conjunction_of(List *conditions);
+
+/* What holds for every row of a FROM and WHERE. */
+typedef struct Guarantees
+{
+	List *conditions;
+	Bitmapset *tables; /* those that no outer join extends with NULLs */
+} Guarantees;
+
+extern Guarantees guarantees_of(const Query *query);
+/* The one guaranteed table that the condition reads, if it has no subquery; or else 0. */
+extern int filtered_table(Node *condition, const Guarantees *guarantees);
+
+extern TargetEntry *add_output(Query *query, Expr *expression);
+extern RangeTblRef *reference_to(int entry);
+
+#endif

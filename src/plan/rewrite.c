@@ -1,0 +1,213 @@
+#include "plan/query_compat.h"
+
+#include "plan/rewrite.h"
+
+#include "access/xact.h"
+#include "exec/node.h"
+#include "miscadmin.h"
+#include "optimizer/planner.h"
+#include "plan/cost.h"
+#include "plan/decorrelate.h"
+#include "plan/hazards.h"
+#include "plan/shared_ctes.h"
+#include "settings.h"
+#include "utils/resowner.h"
+
+/* The planner takes time for each relation, and a second plan must cost little beside the run. */
+#define LEAST_COST_A_RELATION (3 * TASK_COST)
+
+typedef struct Request
+{
+	const char *text;
+	int options;
+	ParamListInfo parameters;
+} Request;
+
+typedef struct QueryForm
+{
+	Query *query; /* not planned, since planning changes it */
+	PlannedStmt *plan;
+} QueryForm;
+
+static planner_hook_type previous_planner;
+
+static PlannedStmt *
+plan_as_written(Query *query, const Request *request)
+{
+	return (previous_planner != NULL ? previous_planner : standard_planner)(
+		query, request->text, request->options, request->parameters);
+}
+
+static bool has_gpujoin(const Plan *plan);
+
+static bool
+any_has_gpujoin(List *plans)
+{
+	ListCell *cell;
+
+	foreach(cell, plans)
+		if (has_gpujoin(lfirst(cell)))
+			return true;
+	return false;
+}
+
+static bool
+has_gpujoin(const Plan *plan)
+{
+	if (plan == NULL)
+		return false;
+	check_stack_depth();
+	switch (nodeTag(plan))
+	{
+		case T_CustomScan:
+			return ((const CustomScan *) plan)->methods == &node_plan_methods;
+		case T_SubqueryScan:
+			return has_gpujoin(((const SubqueryScan *) plan)->subplan);
+		case T_Append:
+			return any_has_gpujoin(((const Append *) plan)->appendplans);
+		case T_MergeAppend:
+			return any_has_gpujoin(((const MergeAppend *) plan)->mergeplans);
+		default:
+			return has_gpujoin(outerPlan(plan)) || has_gpujoin(innerPlan(plan));
+	}
+}
+
+static bool
+checks_permission(const PlannedStmt *statement, const Permission *wanted)
+{
+	ListCell *cell;
+
+	foreach(cell, plan_permissions(statement))
+	{
+		const Permission *checked = lfirst(cell);
+
+		if (checked->relid == wanted->relid && checked->requiredPerms == wanted->requiredPerms &&
+			checked->checkAsUser == wanted->checkAsUser &&
+			bms_equal(checked->selectedCols, wanted->selectedCols))
+			return true;
+	}
+	return false;
+}
+
+/* PostgreSQL asks no privilege for a subquery that it finds unused, but does for such a join. */
+static bool
+checks_permissions_of(const PlannedStmt *statement, const PlannedStmt *other)
+{
+	ListCell *cell;
+
+	foreach(cell, plan_permissions(other))
+		if (((Permission *) lfirst(cell))->requiredPerms != 0 &&
+			!checks_permission(statement, lfirst(cell)))
+			return false;
+	return true;
+}
+
+/* Only the plan shows a foreign partition. */
+static bool
+reads_foreign_table(const PlannedStmt *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, statement->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
+			return true;
+	return false;
+}
+
+static bool
+is_better(const PlannedStmt *plan, const PlannedStmt *than)
+{
+	return (gpujoin_settings.mode == MODE_FORCE ||
+			plan->planTree->total_cost < than->planTree->total_cost) &&
+		   (has_gpujoin(plan->planTree) || any_has_gpujoin(plan->subplans)) &&
+		   !reads_foreign_table(plan) && checks_permissions_of(plan, than) &&
+		   checks_permissions_of(than, plan);
+}
+
+static void
+try_rewrite(QueryForm *best, LevelVisitor rewrite, const Request *request)
+{
+	QueryForm form = {copyObject(best->query)};
+
+	if (!visit_levels(form.query, rewrite))
+		return;
+	form.plan = plan_as_written(copyObject(form.query), request);
+	if (is_better(form.plan, best->plan))
+		*best = form;
+}
+
+/* As against an interruption, a lack of resources or a fault. */
+static bool
+error_is_from_query(int code)
+{
+	int category = ERRCODE_TO_CATEGORY(code);
+
+	return category != ERRCODE_OPERATOR_INTERVENTION && category != ERRCODE_TRANSACTION_ROLLBACK &&
+		   category != ERRCODE_INSUFFICIENT_RESOURCES && category != ERRCODE_INTERNAL_ERROR;
+}
+
+/*
+ * A rewrite folds constants in parts that the planner dropped unseen, such as a CASE arm that is
+ * never taken. An error from there only rules the rewrite out.
+ */
+static void
+try_rewrite_guarded(QueryForm *best, LevelVisitor rewrite, const Request *request)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(memory);
+	PG_TRY();
+	{
+		try_rewrite(best, rewrite, request);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(memory);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+		if (!error_is_from_query(error->sqlerrcode))
+			ReThrowError(error);
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(memory);
+	CurrentResourceOwner = owner;
+}
+
+static bool
+is_worth_rewriting(const PlannedStmt *plan)
+{
+	return gpujoin_settings.mode == MODE_FORCE ||
+		   plan->planTree->total_cost > LEAST_COST_A_RELATION * list_length(plan->rtable);
+}
+
+static PlannedStmt *
+plan_best_form(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	Request request = {text, options, parameters};
+	bool active = gpujoin_settings.mode != MODE_OFF && !IsInParallelMode();
+	bool correlated = active && visit_levels(query, has_correlated_aggregate);
+	bool shared = active && visit_levels(query, has_shared_cte);
+	QueryForm best = {correlated || shared ? copyObject(query) : NULL};
+
+	best.plan = plan_as_written(query, &request);
+	if (best.query == NULL || !is_worth_rewriting(best.plan) || why_unavailable() != NULL)
+		return best.plan;
+	if (correlated)
+		try_rewrite_guarded(&best, decorrelate, &request);
+	if (shared)
+		try_rewrite_guarded(&best, inline_shared_ctes, &request);
+	return best.plan;
+}
+
+void
+rewrite_hook_install(void)
+{
+	previous_planner = planner_hook;
+	planner_hook = plan_best_form;
+}
