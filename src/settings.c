@@ -67,6 +67,10 @@ settings_define(void)
 	DefineCustomBoolVariable("gpujoin.use_cache", "Lets queries read and fill the column cache.",
 							 NULL, &settings->use_cache, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
 							 NULL);
+	DefineCustomIntVariable("gpujoin.load_after",
+							"Sets how often a statement runs before its columns are loaded.",
+							"0 turns background loading off.", &settings->load_after, 2, 0, INT_MAX,
+							PGC_SUSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable("gpujoin.cache_on_standby", "Uses the column cache during recovery.",
 							 NULL, &settings->cache_on_standby, false, PGC_SUSET, 0, NULL, NULL,
 							 NULL);

@@ -23,6 +23,7 @@ typedef struct Settings
 	int result_buffer; /* kB */
 	int radix_rows;
 	int feed_workers;
+	int load_after;
 	bool use_cache;
 	bool cache_on_standby;
 	bool log_declined;

@@ -2,7 +2,7 @@
 
 #include "shared_state.h"
 
-#include "common/hashfn.h"
+#include "feed/hints.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
 #include "storage/ipc.h"
@@ -10,59 +10,70 @@
 #include "storage/shmem.h"
 #include "storage/spin.h"
 
-#define HINTS 1024
+#define MOST_AREAS 8
 
-typedef struct Hint
+typedef struct Area
 {
-	Oid database;
-	Oid relation;
-	uint64 columns;
-	double share;
-} Hint;
+	const char *name;
+	Size size;
+	void **address;
+} Area;
 
 typedef struct SharedState
 {
 	slock_t lock; /* for all but the counters */
 	ServiceState service;
 	bool cache_used;
-	Hint hints[HINTS];
 	pg_atomic_uint64 counters[COUNTERS];
 } SharedState;
 
 static SharedState *shared;
+static Area areas[MOST_AREAS];
+static int area_count;
 static shmem_request_hook_type previous_request_hook;
 static shmem_startup_hook_type previous_startup_hook;
+
+void
+shared_area_declare(const char *name, Size size, void **address)
+{
+	if (area_count == MOST_AREAS)
+		elog(ERROR, "too many areas of shared memory");
+	areas[area_count++] = (Area){name, size, address};
+}
 
 static void
 request_memory(void)
 {
 	if (previous_request_hook != NULL)
 		previous_request_hook();
-	RequestAddinShmemSpace(sizeof(SharedState));
+	for (int at = 0; at < area_count; at++)
+		RequestAddinShmemSpace(CACHELINEALIGN(areas[at].size));
 }
 
 static void
 attach_memory(void)
 {
-	bool found;
+	bool found = true;
 
 	if (previous_startup_hook != NULL)
 		previous_startup_hook();
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	shared = ShmemInitStruct("gpujoin", sizeof(SharedState), &found);
-	if (!found)
+	for (const Area *area = areas; area < areas + area_count; area++)
 	{
-		memset(shared, 0, sizeof(SharedState));
-		SpinLockInit(&shared->lock);
-		for (int counter = 0; counter < COUNTERS; counter++)
-			pg_atomic_init_u64(&shared->counters[counter], 0);
+		*area->address = ShmemInitStruct(area->name, area->size, &found);
+		if (!found)
+			SpinLockInit((slock_t *) memset(*area->address, 0, area->size));
 	}
+	for (int counter = 0; !found && counter < COUNTERS; counter++)
+		pg_atomic_init_u64(&shared->counters[counter], 0);
 	LWLockRelease(AddinShmemInitLock);
 }
 
 void
 shared_state_install(void)
 {
+	shared_area_declare("gpujoin", sizeof(SharedState), (void **) &shared);
+	hints_install();
 	previous_request_hook = shmem_request_hook;
 	shmem_request_hook = request_memory;
 	previous_startup_hook = shmem_startup_hook;
@@ -89,6 +100,12 @@ service_state(void)
 	return state;
 }
 
+const DeviceReport *
+service_device(void)
+{
+	return &shared->service.device;
+}
+
 void
 service_state_set(int pid, const DeviceReport *device)
 {
@@ -98,7 +115,6 @@ service_state_set(int pid, const DeviceReport *device)
 	if (device != NULL)
 		shared->service.device = *device;
 	shared->cache_used = false;
-	memset(shared->hints, 0, sizeof(shared->hints));
 	SpinLockRelease(&shared->lock);
 }
 
@@ -120,41 +136,6 @@ counters_reset(void)
 {
 	for (int counter = 0; counter < COUNTERS; counter++)
 		pg_atomic_write_u64(&shared->counters[counter], 0);
-}
-
-static Hint *
-hint_slot(Oid relation)
-{
-	return &shared->hints[(murmurhash32(MyDatabaseId) + relation) % HINTS];
-}
-
-static bool
-hint_is_for(const Hint *hint, Oid relation)
-{
-	return hint->database == MyDatabaseId && hint->relation == relation;
-}
-
-void
-residency_hint_set(Oid relation, uint64 columns, double share)
-{
-	Hint *hint = hint_slot(relation);
-
-	SpinLockAcquire(&shared->lock);
-	if (hint_is_for(hint, relation) && share > 0)
-		columns |= hint->columns;
-	*hint = (Hint){MyDatabaseId, relation, columns, share};
-	SpinLockRelease(&shared->lock);
-}
-
-double
-residency_hint(Oid relation, uint64 columns)
-{
-	Hint hint;
-
-	SpinLockAcquire(&shared->lock);
-	hint = *hint_slot(relation);
-	SpinLockRelease(&shared->lock);
-	return hint_is_for(&hint, relation) && (columns & ~hint.columns) == 0 ? hint.share : 0;
 }
 
 bool

@@ -1,5 +1,5 @@
 /*
- * What all backends know: whether the service is up, the statistics, and hints on residency.
+ * What all backends know: whether the service is up, and the statistics.
  */
 #ifndef GPUJOIN_SHARED_STATE_H
 #define GPUJOIN_SHARED_STATE_H
@@ -30,30 +30,25 @@ typedef struct ServiceState
 } ServiceState;
 
 extern void shared_state_install(void);
+/*
+ * Asks, while the library is preloaded, for zeroed shared memory that begins with a spinlock.
+ * *address is set when the server starts.
+ */
+extern void shared_area_declare(const char *name, Size size, void **address);
 /* Raises an error unless the library was preloaded. */
 extern void shared_state_require(void);
 
 extern ServiceState service_state(void);
+/* Read with no lock, so it serves only estimates. */
+extern const DeviceReport *service_device(void);
 extern void service_state_set(int pid, const DeviceReport *device);
 
 extern void counter_add(Counter counter, uint64 amount);
 extern uint64 counter_read(Counter counter);
 extern void counters_reset(void);
 
-/*
- * What the last scan of a table left resident. Hints guide the planner's costs and nothing else, so
- * one may be lost or out of date. A column is a bit, by its number modulo 64.
- */
-extern void residency_hint_set(Oid relation, uint64 columns, double share);
-extern double residency_hint(Oid relation, uint64 columns);
 /* Whether anything has been offered to the cache since the service started. */
 extern bool cache_may_hold_anything(void);
 extern void cache_note_use(void);
-
-static inline uint64
-residency_column_bit(int attnum)
-{
-	return (uint64) 1 << (attnum & 63);
-}
 
 #endif

@@ -9,7 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "feed/hints.h"
 #include "miscadmin.h"
+#include "plan/autoload.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "settings.h"
@@ -38,6 +40,7 @@ supervisor_register(void)
 							   .bgw_function_name = "gpujoin_supervisor_main"};
 
 	RegisterBackgroundWorker(&worker);
+	autoload_install();
 }
 
 /* Returns its wait status. The service keeps nothing that must be saved. */
@@ -47,6 +50,7 @@ stop_service(void)
 	int status = 0;
 
 	service_state_set(0, NULL);
+	hints_clear();
 	if (service_pid != 0)
 	{
 		kill(service_pid, SIGKILL);
@@ -122,6 +126,7 @@ watch_service(int socket)
 	wait_for(socket, -1);
 	if (read(socket, &device, sizeof(device)) == sizeof(device))
 	{
+		hints_clear();
 		service_state_set(service_pid, &device);
 		counter_add(COUNTER_SERVICE_STARTS, 1);
 		ereport(LOG, errmsg("gpujoin service (PID %d) is running on %s", service_pid, device.name));

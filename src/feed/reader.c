@@ -111,6 +111,7 @@ send_piece(Reader *reader)
 	size_t entries_size = reader->entry_count * sizeof(PieceEntry);
 	size_t piece_size = sizeof(PieceHead) + keys_size + entries_size;
 	uint64 size;
+	bool cached;
 
 	if (reader->entry_count == 0)
 		return;
@@ -123,8 +124,12 @@ send_piece(Reader *reader)
 		memcpy(head + 1, resident_keys(query), keys_size);
 		memcpy((char *) (head + 1) + keys_size, reader->entries, entries_size);
 	}
-	pg_atomic_fetch_add_u32(send_chunk(reader, size) ? &work->pages_cached : &work->pages_refused,
+	cached = (!work->loads_one_piece || (double) size - (double) piece_size <=
+											work->most_bytes_a_page * reader->entry_count) &&
+			 send_chunk(reader, size);
+	pg_atomic_fetch_add_u32(cached ? &work->pages_cached : &work->pages_refused,
 							(int32) reader->entry_count);
+	reader->must_stop |= work->loads_one_piece;
 	reader->entry_count = 0;
 }
 
@@ -262,7 +267,7 @@ read_claim(Reader *reader, uint32 claim, BlockNumber most_pages)
 	{
 		bool cacheable = map != NULL && page_set_has(&map->visible, page % SEGMENT_PAGES);
 
-		if (cacheable && page_set_has(&map->resident, page % SEGMENT_PAGES))
+		if (cacheable ? page_set_has(&map->resident, page % SEGMENT_PAGES) : work->loads_one_piece)
 			continue;
 		CHECK_FOR_INTERRUPTS();
 		rows += read_page(reader, page, cacheable);

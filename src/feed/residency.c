@@ -4,6 +4,7 @@
 
 #include "access/htup_details.h"
 #include "access/parallel.h"
+#include "access/xact.h"
 #include "catalog/catalog.h"
 #include "compile/chain.h"
 #include "feed/revalidate.h"
@@ -15,8 +16,8 @@
 #include "utils/fmgrprotos.h"
 #include "utils/syscache.h"
 
-const char *
-cache_bypass_reason(Relation table, Snapshot snapshot)
+static const char *
+table_bypass_reason(Relation table)
 {
 	if (!gpujoin_settings.use_cache)
 		return "gpujoin.use_cache is off";
@@ -32,6 +33,24 @@ cache_bypass_reason(Relation table, Snapshot snapshot)
 	if (table->rd_createSubid != InvalidSubTransactionId ||
 		relation_first_file_subid(table) != InvalidSubTransactionId)
 		return "created or rewritten in this transaction";
+	return NULL;
+}
+
+bool
+cache_is_likely_to_serve(Relation table)
+{
+	return table_bypass_reason(table) == NULL && !old_snapshots_expire() &&
+		   (!IsolationIsSerializable() || (XactReadOnly && XactDeferrable)) &&
+		   (!RecoveryInProgress() || gpujoin_settings.cache_on_standby);
+}
+
+const char *
+cache_bypass_reason(Relation table, Snapshot snapshot)
+{
+	const char *reason = table_bypass_reason(table);
+
+	if (reason != NULL)
+		return reason;
 	if (snapshot->snapshot_type != SNAPSHOT_MVCC || old_snapshots_expire())
 		return "unsuitable snapshot";
 	if (CheckForSerializableConflictOutNeeded(table, snapshot))

@@ -22,6 +22,8 @@ typedef struct TableRequest
 
 /* Why the cache may be neither used nor filled, or NULL. */
 extern const char *cache_bypass_reason(Relation table, Snapshot snapshot);
+/* The same for the planner, which has no snapshot yet. */
+extern bool cache_is_likely_to_serve(Relation table);
 extern TableKey cache_table_key(Relation table);
 
 /*

@@ -2,6 +2,7 @@
 
 #include "feed/table.h"
 
+#include "feed/hints.h"
 #include "feed/reader.h"
 #include "feed/visibility.h"
 #include "feed/workers.h"
@@ -83,12 +84,10 @@ create_worklist(const TableFeed *feed, const ResidentQuery *query)
 static void
 hint_residency(const TableFeed *feed, BlockNumber pages)
 {
-	uint64 columns = 0;
+	const TableRequest *request = &feed->request;
 
-	for (int column = 0; column < feed->request.column_count; column++)
-		columns |= residency_column_bit(feed->request.attributes[column]);
-	residency_hint_set(RelationGetRelid(feed->request.table), columns,
-					   (double) pages / feed->pages);
+	hint_set_share(hint_key(request->table, request->attributes, request->column_count),
+				   (double) pages / feed->pages);
 }
 
 static const ResidentQuery *
@@ -98,8 +97,6 @@ use_cache(TableFeed *feed)
 
 	for (uint32 segment = 0; query != NULL && segment < query->segment_count; segment++)
 		feed->pages_resident += page_set_count(&resident_maps(query)[segment].resident);
-	feed->totals->pages_resident += feed->pages_resident;
-	counter_add(COUNTER_PAGES_RESIDENT, feed->pages_resident);
 	hint_residency(feed, feed->pages_resident);
 	cache_note_use();
 	return query;
@@ -122,6 +119,8 @@ table_feed_begin(const TableRequest *request, const Pace *pace, FeedTotals *tota
 		note_reason(totals, bypass);
 	else
 		query = use_cache(feed);
+	totals->pages_resident += feed->pages_resident;
+	counter_add(COUNTER_PAGES_RESIDENT, feed->pages_resident);
 	if (feed->pages_resident < feed->pages && connection_is_sound(request->connection))
 	{
 		feed->work = create_worklist(feed, query);
@@ -223,6 +222,42 @@ table_feed_round(TableFeed *feed)
 	if (pg_atomic_read_u32(&work->failure) != FAILURE_NONE)
 		return connection_fail(feed->request.connection, pg_atomic_read_u32(&work->failure));
 	return rewind_claims(work) > 0;
+}
+
+/* What each page may take, if all that are missing are to fit, and any one piece on its device. */
+static double
+room_a_page(const TableFeed *feed, const ResidentQuery *query, CacheRoom room)
+{
+	double missing = -(double) feed->pages_resident;
+
+	for (uint32 segment = 0; segment < query->segment_count; segment++)
+		missing += page_set_count(&resident_maps(query)[segment].visible);
+	return (double) room.bytes / Max(Max(missing / room.devices, Min(missing, SEGMENT_PAGES)), 1);
+}
+
+bool
+table_load_piece(const TableRequest *request, CacheRoom room, BlockNumber *page)
+{
+	TableFeed feed = {*request, .pages = RelationGetNumberOfBlocks(request->table)};
+	BlockNumber first = *page;
+	const ResidentQuery *query;
+	Worklist *work;
+
+	*page = InvalidBlockNumber;
+	if (feed.pages == 0 || (query = use_cache(&feed)) == NULL || first >= feed.pages)
+		return true;
+	work = create_worklist(&feed, query);
+	work->loads_one_piece = true;
+	work->most_bytes_a_page = room_a_page(&feed, query, room);
+	for (uint32 claim = 0; claim <= first / SEGMENT_PAGES; claim++)
+		worklist_progress(work)[claim] = Min(first, worklist_claim_end(work, claim));
+	rewind_claims(work);
+	reader_run(reader_create(request->table, request->snapshot, request->connection, work, true),
+			   work, InvalidBlockNumber);
+	hint_residency(&feed, feed.pages_resident + pg_atomic_read_u32(&work->pages_cached));
+	if (rewind_claims(work) > 0)
+		*page = worklist_progress(work)[pg_atomic_read_u32(&work->next_claim)];
+	return pg_atomic_read_u32(&work->pages_refused) == 0;
 }
 
 uint64

@@ -39,4 +39,16 @@ extern TableFeed *table_feed_begin(const TableRequest *request, const Pace *pace
 extern bool table_feed_round(TableFeed *feed);
 extern uint64 table_feed_rows(const TableFeed *feed);
 
+typedef struct CacheRoom
+{
+	uint64 bytes; /* free on every device */
+	uint32 devices;
+} CacheRoom;
+
+/*
+ * Gives the cache the first piece that it lacks from *page on, and moves *page past it, or to
+ * InvalidBlockNumber at the end. Returns false, and evicts nothing, if the table will not fit.
+ */
+extern bool table_load_piece(const TableRequest *request, CacheRoom room, BlockNumber *page);
+
 #endif

@@ -30,6 +30,8 @@ typedef struct Worklist
 	uint32 claim_count;
 	uint64 byte_budget;
 	bool budget_covers_cached;
+	bool loads_one_piece;	  /* and reads only pages that can be cached */
+	double most_bytes_a_page; /* of that piece */
 
 	pg_atomic_uint32 state;
 	pg_atomic_uint32 failure;

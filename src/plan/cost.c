@@ -10,6 +10,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "plan/autoload.h"
 #include "settings.h"
 #include "shared_state.h"
 #include "utils/lsyscache.h"
@@ -30,15 +31,20 @@
 #define PAGE_SHARE 0.6
 /* Each toasted value is found through an index, and decompressed. */
 #define TOAST_PAGE_SHARE 10.0
+/* Of copying toasted values back from the device, where PostgreSQL passes a pointer. */
+#define TOAST_RETURN_SHARE 0.25
+/* Each table or partition takes a round trip, and one that is read takes a chunk and a launch. */
+#define TABLE_COST 5.0
+#define STREAMED_TABLE_COST 15.0
 #define STAGES_A_BUILD 6
 
 Cost
 cost_on_device(double rows)
 {
-	DeviceReport device = service_state().device;
+	const DeviceReport *device = service_device();
 
 	return rows * cpu_tuple_cost *
-		   (device.is_cuda ? GPU_ROW_SHARE : CPU_ROW_SHARE / Max(device.threads, 1));
+		   (device->is_cuda ? GPU_ROW_SHARE : CPU_ROW_SHARE / Max(device->threads, 1));
 }
 
 Cost
@@ -105,27 +111,36 @@ filter_verdicts(PlannerInfo *root, const RelOptInfo *rel, Expr *clause, double r
 						 Max(segments_in(rel->pages), 1));
 }
 
-/* Offset by FirstLowInvalidHeapAttributeNumber. */
-static Bitmapset *
-used_attributes(const RelOptInfo *rel)
+typedef struct Attributes
 {
-	Bitmapset *attributes = NULL;
+	AttrNumber *numbers;
+	int count;
+} Attributes;
+
+/* The table's own columns that its parents or these restrictions read. */
+static Attributes
+attributes_in(const RelOptInfo *rel, List *restrictions)
+{
+	Bitmapset *read = NULL;
+	Attributes attributes;
 	ListCell *cell;
 
-	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &attributes);
-	foreach(cell, rel->baserestrictinfo)
-		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &attributes);
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &read);
+	foreach(cell, restrictions)
+		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &read);
+	attributes = (Attributes){palloc((bms_num_members(read) + 1) * sizeof(AttrNumber))};
+	for (int at = -FirstLowInvalidHeapAttributeNumber; (at = bms_next_member(read, at)) >= 0;)
+		attributes.numbers[attributes.count++] =
+			(AttrNumber) (at + FirstLowInvalidHeapAttributeNumber);
 	return attributes;
 }
 
 static double
-resident_share(Oid table, const Bitmapset *attributes)
+resident_share(Relation table, const RelOptInfo *rel, Attributes attributes)
 {
-	uint64 columns = bms_is_empty(attributes) ? residency_column_bit(PRESENCE_ATTRIBUTE) : 0;
-
-	for (int at = -1; (at = bms_next_member(attributes, at)) >= 0;)
-		columns |= residency_column_bit(at + FirstLowInvalidHeapAttributeNumber);
-	return gpujoin_settings.use_cache ? residency_hint(table, columns) : 0;
+	if (attributes.count == 0)
+		attributes.numbers[attributes.count++] = PRESENCE_ATTRIBUTE;
+	return autoload_resident_share(table, attributes.numbers, attributes.count, rel->allvisfrac);
 }
 
 /* As a share of what PostgreSQL charges for a tuple. */
@@ -142,55 +157,77 @@ decoding_share(Oid table, const FormData_pg_attribute *attribute)
 	return DECODE_STRING_SHARE + width * DECODE_BYTE_SHARE;
 }
 
-/* PostgreSQL fetches a toasted value only for a row that needs it, but the feed fetches all. */
-static Cost
-cost_to_detoast(Oid toast)
+/* Returns 0 if none of the attributes can have a value there. */
+static double
+toast_pages(Relation table, Attributes attributes)
 {
-	Relation table = table_open(toast, AccessShareLock);
-	Cost cost = RelationGetNumberOfBlocks(table) * TOAST_PAGE_SHARE * seq_page_cost;
+	bool may_be_toasted = false;
+	Relation toast;
+	BlockNumber pages;
 
-	table_close(table, AccessShareLock);
-	return cost;
+	for (int at = 0; at < attributes.count; at++)
+	{
+		char storage =
+			TupleDescAttr(RelationGetDescr(table), attributes.numbers[at] - 1)->attstorage;
+
+		may_be_toasted |= storage == TYPSTORAGE_EXTENDED || storage == TYPSTORAGE_EXTERNAL;
+	}
+	if (!may_be_toasted || !OidIsValid(table->rd_rel->reltoastrelid))
+		return 0;
+	toast = table_open(table->rd_rel->reltoastrelid, AccessShareLock);
+	pages = RelationGetNumberOfBlocks(toast);
+	table_close(toast, AccessShareLock);
+	return pages;
 }
 
+/* PostgreSQL fetches a toasted value only for a row that needs it, but the feed fetches all. */
 static Cost
-cost_to_stream(Oid relation, const RelOptInfo *rel, const Bitmapset *attributes, double share)
+cost_to_stream(Relation table, const RelOptInfo *rel, Attributes attributes, double share)
 {
-	Relation table = table_open(relation, NoLock);
-	Oid toast = table->rd_rel->reltoastrelid;
 	double readers =
 		Min(1 + settings_feed_workers(), Max(segments_in((BlockNumber) (share * rel->pages)), 1));
 	double decoding = DECODE_ROW_SHARE;
-	bool may_be_toasted = false;
 
-	for (int at = -1; (at = bms_next_member(attributes, at)) >= 0;)
-	{
-		Form_pg_attribute attribute =
-			TupleDescAttr(RelationGetDescr(table), at + FirstLowInvalidHeapAttributeNumber - 1);
+	for (int at = 0; at < attributes.count; at++)
+		decoding +=
+			decoding_share(RelationGetRelid(table),
+						   TupleDescAttr(RelationGetDescr(table), attributes.numbers[at] - 1));
+	return STREAMED_TABLE_COST +
+		   share * ((rel->pages * PAGE_SHARE + toast_pages(table, attributes) * TOAST_PAGE_SHARE) *
+						seq_page_cost +
+					rel->tuples * cpu_tuple_cost * decoding / readers);
+}
 
-		decoding += decoding_share(relation, attribute);
-		may_be_toasted |= attribute->attstorage == TYPSTORAGE_EXTENDED ||
-						  attribute->attstorage == TYPSTORAGE_EXTERNAL;
-	}
-	table_close(table, NoLock);
-	return share * (rel->pages * seq_page_cost * PAGE_SHARE +
-					rel->tuples * cpu_tuple_cost * decoding / readers +
-					(may_be_toasted && OidIsValid(toast) ? cost_to_detoast(toast) : 0));
+/* Of the toasted values in the rows that pass the table's filters. */
+static Cost
+cost_of_toast_output(Relation table, const RelOptInfo *rel, double share_a_page)
+{
+	return toast_pages(table, attributes_in(rel, NIL)) * Min(rel->rows / Max(rel->tuples, 1), 1) *
+		   share_a_page * seq_page_cost;
 }
 
 Cost
-cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *caching)
+cost_to_detoast(PlannerInfo *root, const RelOptInfo *rel)
 {
-	Oid table = planner_rt_fetch(rel->relid, root)->relid;
-	Bitmapset *attributes = used_attributes(rel);
-	double streamed = 1 - resident_share(table, attributes);
-	Cost cost = streamed > 0 ? cost_to_stream(table, rel, attributes, streamed) : 0;
+	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+	Cost cost = cost_of_toast_output(table, rel, TOAST_PAGE_SHARE + TOAST_RETURN_SHARE);
+
+	table_close(table, NoLock);
+	return cost;
+}
+
+Cost
+cost_of_table(PlannerInfo *root, RelOptInfo *rel)
+{
+	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+	Attributes attributes = attributes_in(rel, rel->baserestrictinfo);
+	double streamed = 1 - resident_share(table, rel, attributes);
+	Cost cost = TABLE_COST + cost_of_toast_output(table, rel, TOAST_RETURN_SHARE) +
+				(streamed > 0 ? cost_to_stream(table, rel, attributes, streamed) : 0);
 	double rows = rel->tuples;
 	ListCell *cell;
 
-	if (streamed > 0 && gpujoin_settings.use_cache &&
-		get_rel_persistence(table) == RELPERSISTENCE_PERMANENT)
-		*caching += cost * Max(rel->allvisfrac - (1 - streamed), 0) / streamed;
+	table_close(table, NoLock);
 	foreach(cell, rel->baserestrictinfo)
 	{
 		RestrictInfo *restriction = lfirst(cell);

@@ -17,8 +17,10 @@ extern Cost cost_to_build(double rows);
 extern Cost cost_to_transfer(double rows);
 /* Of writing rows to batches on the host, and reading them back. */
 extern Cost cost_to_spill(double rows, int width);
-/* Of reading a table and applying its filters. Adds to *caching the part that is paid only once. */
-extern Cost cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *caching);
+/* Of reading a table and applying its filters. */
+extern Cost cost_of_table(PlannerInfo *root, RelOptInfo *rel);
+/* Of the toasted values that a stock scan of the table hands to the device. */
+extern Cost cost_to_detoast(PlannerInfo *root, const RelOptInfo *rel);
 extern Cost cost_of_conditions(PlannerInfo *root, List *restrictions, double rows);
 
 #endif

@@ -9,9 +9,6 @@
 #include "plan/hazards.h"
 #include "settings.h"
 
-/* Without this, a table that a stock scan reads a little faster would never become resident. */
-#define CACHING_DISCOUNT 0.5
-
 /* A table with ordinary columns only, which is not wanted by row address. */
 static bool
 is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
@@ -71,6 +68,20 @@ append_of_scans(PlannerInfo *root, RelOptInfo *rel, List *tables)
 	return (Path *) create_append_path(root, rel, scans, NIL, NIL, NULL, 0, false, -1);
 }
 
+/* The node reads such a path's tables itself, whatever they were costed as. */
+static bool
+only_scans(const Path *path)
+{
+	ListCell *cell;
+
+	if (!IsA(path, AppendPath))
+		return path->pathtype == T_SeqScan;
+	foreach(cell, ((const AppendPath *) path)->subpaths)
+		if (((Path *) lfirst(cell))->pathtype != T_SeqScan)
+			return false;
+	return true;
+}
+
 Recipe *
 leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -81,7 +92,6 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	bool is_table = is_plain_table(root, rel);
 	List *tables = is_table ? list_make1(rel) : member_tables(root, rel);
 	Cost cost = 0;
-	Cost caching = 0;
 	ListCell *cell;
 
 	*recipe = (Recipe){rel,
@@ -92,9 +102,12 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 								   cost_to_transfer(cheapest->rows),
 					   .stock_joins = !IS_SIMPLE_REL(rel)};
 	foreach(cell, tables)
-		cost += cost_of_table(root, lfirst(cell), &caching);
+	{
+		cost += cost_of_table(root, lfirst(cell));
+		recipe->run_cost += cost_to_detoast(root, lfirst(cell));
+	}
 	if (tables == NIL ||
-		(!forced && (!enable_seqscan || cost - CACHING_DISCOUNT * caching > recipe_cost(recipe))))
+		(!forced && (!enable_seqscan || (cost > recipe_cost(recipe) && !only_scans(cheapest)))))
 	{
 		recipe->hazard_if_source = stops && input_is_hazardous(root, rel);
 		recipe->hazard_if_built = recipe->hazard_if_source && rel->rtekind == RTE_CTE;

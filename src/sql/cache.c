@@ -12,6 +12,7 @@
 #include "catalog/pg_type.h"
 #include "compile/chain.h"
 #include "feed/forget.h"
+#include "feed/hints.h"
 #include "feed/table.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -104,6 +105,8 @@ prewarm_table(Relation table, List *columns, Connection *connection)
 			;
 	if (!connection_is_sound(connection))
 		failure_raise(connection->failure);
+	if (totals->pages_cached > 0)
+		replan_in_all_backends(RelationGetRelid(table));
 	foreach(cell, totals->reasons)
 		if (lfirst(cell) != first_read_reason)
 			ereport(NOTICE, errmsg("\"%s\" is not wholly resident: %s",
@@ -148,9 +151,12 @@ gpujoin_evict(PG_FUNCTION_ARGS)
 
 	foreach(cell, tables)
 	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+
 		patterns[foreach_current_index(cell)] =
 			(TableKey){.database = MyDatabaseId, .relation = lfirst_oid(cell)};
-		residency_hint_set(lfirst_oid(cell), 0, 0);
+		hint_forget(table);
+		table_close(table, NoLock);
 	}
 	PG_RETURN_INT64(forget_tables(patterns, list_length(tables)));
 }

@@ -2,15 +2,17 @@
 
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 
 from harness import installation
-from harness.server import GpuJoinServer
+from harness.server import GpuJoinServer, wait_until
 from harness.session import SqlError
 from host import CORES, in_parallel, memory_bytes, scratch_parent
 
 MIB = 2**20
 MAX_WAL_BYTES = 4096 * MIB
+LOADER_START_S = 0.1
 PAGES_PER_PREWARM = 16_384
 PSQL = ["psql", "--no-psqlrc", "--quiet", "--command"]
 WORKERS = max(1, CORES - 1)  # The leader takes the last core.
@@ -116,6 +118,13 @@ class Database:
     def vacuum(self):
         self.execute_all(f"VACUUM (ANALYZE, TRUNCATE off) {table}" for table in self.table_pages)
         self.execute("CHECKPOINT")
+
+    def await_loads(self):
+        """A loader shows itself only once it has connected, hence the pause."""
+        loaders = "SELECT FROM pg_stat_activity WHERE backend_type = 'gpujoin loader'"
+        time.sleep(LOADER_START_S)
+        with self.server.connect(self.name) as session:
+            wait_until(lambda: not session.rows(loaders), "the background loads", timeout=600)
 
     def all_visible_share(self):
         [[share]] = self.execute(

@@ -7,6 +7,8 @@ import answers
 import plans
 from report import geometric_means
 
+MOST_WARM_UPS = 4
+
 
 def timed_rows(session, sql):
     result = session.execute(sql)
@@ -36,7 +38,9 @@ class Bench:
     @contextmanager
     def session(self, mode=None, **settings):
         with self.database.connect() as session:
-            for name, value in {"mode": mode or self.options.mode, **settings}.items():
+            # Only a warm-up may start a load, so that none runs behind a measurement.
+            defaults = {"mode": mode or self.options.mode, "load_after": 0}
+            for name, value in (defaults | settings).items():
                 session.execute(f"SET gpujoin.{name} = '{value}'")
             session.execute(f"SET statement_timeout = '{self.options.timeout}s'")
             yield session
@@ -92,10 +96,20 @@ class Bench:
         return self.baselines[query.name]
 
     def warm_up(self, session, sql):
-        plans.explain(session, sql, analyze=True)
+        """Repeats a query, as a user would, until background loads no longer change its plan."""
+        session.execute("SET gpujoin.load_after = 1")
+        for _ in range(MOST_WARM_UPS):
+            before = plans.shape(plans.explain(session, sql, analyze=True))
+            plans.explain(session, sql, analyze=False)  # Starts the loads.
+            self.database.await_loads()
+            if plans.shape(plans.explain(session, sql, analyze=False)) == before:
+                break
+        session.execute("SET gpujoin.load_after = 0")
 
     def time_gpujoin(self, label, query, session, row, repeats, warm_up, before_run):
         """Fills row as it goes, so that a failure keeps what was measured before it."""
+        if warm_up:
+            self.warm_up(session, query.sql)
         plan = self.report.plans[label] = plans.explain(session, query.sql, analyze=False)
         if self.workload.must_offload:
             plans.require_gpujoin(plan)  # Otherwise the runs would only time stock again.
@@ -115,7 +129,7 @@ class Bench:
                 plans.require_offloaded(plan)
             return plan
 
-        if warm_up:
+        if warm_up and self.workload.must_offload:
             analyze(query.sql)  # A fallback can take minutes, so it is not repeated.
         row["gpujoin"] = self.median_ms(label, run, query.variants(repeats))
         # Other constants can give another plan, so each variant that must be offloaded is checked.
@@ -124,10 +138,10 @@ class Bench:
             plan = analyze(sql)
             if query.built_alias:
                 plans.require_built(plan, query.built_alias)
-        if not self.workload.must_offload:
-            row["offloaded"] = plans.extent(plan)
         if not any(query.sql in known for known in self.expected.values()):
             raise RuntimeError("no other engine gave an answer to compare with")
+        if not self.workload.must_offload:
+            row["offloaded"] = plans.extent(plan)
         row.update(plans.breakdown(plan))
         return plan
 

@@ -43,6 +43,10 @@ def gpujoin_nodes(plan):
     return [node for node in walk(plan["Plan"]) if node.get("Custom Plan Provider") == "GpuJoin"]
 
 
+def shape(plan):
+    return [(node["Node Type"], node.get("Alias")) for node in walk(plan["Plan"])]
+
+
 def depths(plan):
     return [depth for node in gpujoin_nodes(plan) for depth in node.get("Depths", [])]
 

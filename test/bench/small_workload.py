@@ -3,7 +3,6 @@
 import contextlib
 import statistics
 import time
-from functools import partial
 
 import answers
 import pgbench
@@ -19,7 +18,7 @@ ALLOWED_EXTRA_US = 20
 LEAST_PGBENCH_RATIO = 0.98
 PGBENCH_SCALE = 10
 PGBENCH_ROUNDS = 2  # For each of --repeats.
-LEAST_PAIRS = 3
+LEAST_PAIRS = 4
 # Two backends differ by a few percent for as long as they live, so no pair of them decides.
 CONNECTIONS = 4
 PREWARM_ALL = (
@@ -64,6 +63,9 @@ class Twins:
                 session.execute(f"SET statement_timeout = '{self.options.timeout}s'")
             yield stock, gpujoin
 
+    def evict_all(self):
+        self.gpujoin.execute(EVICT_ALL)
+
     def rounds(self, share=1):
         deadline = time.monotonic() + self.options.patience * share
         number = 0
@@ -78,7 +80,7 @@ class Twins:
 
     def first_runs(self, sql):
         for number in self.rounds():
-            self.gpujoin.execute(EVICT_ALL)
+            self.evict_all()
             with self.sessions() as sessions:
                 yield self.run_pair(sessions, sql, number)
 
@@ -129,7 +131,7 @@ def cold(twins):
 
 def repeated(twins):
     """Later statements, with only that resident which the query itself gets loaded."""
-    return twins.measure("repeated", twins.later_runs, partial(twins.gpujoin.execute, EVICT_ALL))
+    return twins.measure("repeated", twins.later_runs, twins.evict_all)
 
 
 def warm(twins):

@@ -1,4 +1,4 @@
-SELECT plan(32);
+SELECT plan(33);
 
 SELECT is(ARRAY[s.boot_val, s.context, s.unit], ARRAY[wanted.boot_val, wanted.context, wanted.unit],
     name || ': default, context and unit')
@@ -14,6 +14,7 @@ FROM (VALUES
     ('gpujoin.result_buffer', '4096', 'user', 'kB'),
     ('gpujoin.feed_workers', '-1', 'user', NULL),
     ('gpujoin.use_cache', 'on', 'user', NULL),
+    ('gpujoin.load_after', '2', 'superuser', NULL),
     ('gpujoin.cache_on_standby', 'off', 'superuser', NULL),
     ('gpujoin.log_declined', 'off', 'user', NULL)) wanted(name, boot_val, context, unit)
 LEFT JOIN pg_settings s USING (name);

@@ -1,0 +1,57 @@
+"""In auto, work that suits stock PostgreSQL stays there, and its near twin does not."""
+
+from scenario import Scenario
+
+
+class Costs(Scenario):
+    settings = {"gpujoin.mode": "auto", "gpujoin.cpu_threads": 2, "session_preload_libraries": ""}
+
+    def setUp(self):
+        super().setUp()
+        self.execute(
+            "CREATE TABLE person AS SELECT i AS id FROM generate_series(1, 50000) i",
+            "VACUUM ANALYZE person",
+        )
+
+    def is_offloaded(self, query):
+        return any("GpuJoin" in line for (line,) in self.session.rows(f"EXPLAIN {query}"))
+
+    def test_toasted_values_are_charged_for_whether_resident_or_not(self):
+        self.execute(
+            "CREATE TABLE letter (id int, body text); ALTER TABLE letter ALTER body SET STORAGE"
+            " external; INSERT INTO letter SELECT i, repeat('x', 16000)"
+            " FROM generate_series(1, 3000) i",
+            "VACUUM ANALYZE letter",
+        )
+        for _ in range(2):
+            self.assertTrue(self.is_offloaded("SELECT id FROM letter JOIN person USING (id)"))
+            self.assertFalse(self.is_offloaded("SELECT body FROM letter JOIN person USING (id)"))
+            self.execute("SELECT gpujoin.prewarm('letter')")
+
+    def test_each_partition_is_charged_for(self):
+        for name, count in {"few": 2, "many": 500}.items():
+            self.execute(
+                f"CREATE TABLE {name} (id int) PARTITION BY HASH (id)",
+                *(
+                    f"CREATE TABLE {name}_{at} PARTITION OF {name}"
+                    f" FOR VALUES WITH (MODULUS {count}, REMAINDER {at})"
+                    for at in range(count)
+                ),
+                f"INSERT INTO {name} TABLE person",
+                f"VACUUM ANALYZE {name}",
+            )
+        self.assertTrue(self.is_offloaded("SELECT count(*) FROM few JOIN person USING (id)"))
+        self.assertFalse(self.is_offloaded("SELECT count(*) FROM many JOIN person USING (id)"))
+
+    def test_a_rewritten_table_and_a_serializable_reader_do_not_count_on_the_cache(self):
+        def cost():
+            query = "EXPLAIN (FORMAT YAML) SELECT count(*) FROM person a JOIN person b USING (id)"
+            return float(self.session.value(query).partition("Total Cost:")[2].split()[0])
+
+        cold = cost()
+        self.execute("SELECT gpujoin.prewarm('person')")
+        self.assertLess(cost(), cold)
+        self.execute("BEGIN ISOLATION LEVEL SERIALIZABLE")
+        self.assertEqual(cost(), cold)
+        self.execute("COMMIT", "VACUUM FULL person", "VACUUM person")
+        self.assertEqual(cost(), cold)
