@@ -5,6 +5,42 @@
 #define GPUJOIN_LIKE_H
 
 #include "text.h"
+#include "tile.h"
+
+#define EACH_BYTE 0x0101010101010101
+
+INLINE bool
+is_literal(const uint8_t *pattern, uint32_t step, uint32_t steps)
+{
+	return step < steps && pattern[step] != '%' && pattern[step] != '_' && pattern[step] != '\\';
+}
+
+/*
+ * Skips, a word at a time, the places where the pattern's next two bytes cannot start. In UTF-8 a
+ * character's first byte occurs nowhere else in one.
+ */
+INLINE uint32_t
+skip_to_literal(const Bytes *string, uint32_t at, const uint8_t *pattern, uint32_t step,
+				uint32_t steps)
+{
+	const uint64_t *words = (const uint64_t *) bytes_data(string);
+	const uint64_t low_bits = 0x7f * EACH_BYTE;
+	bool has_second = is_literal(pattern, step + 1, steps) && pattern[step + 1] != ' ';
+	uint64_t first = pattern[step] * (uint64_t) EACH_BYTE;
+	uint64_t second = has_second ? pattern[step + 1] * (uint64_t) EACH_BYTE : 0;
+
+	for (; at < string->size; at += 8 - at % 8)
+	{
+		uint64_t word = words[at / 8];
+		uint64_t differing = (word ^ first) | (has_second ? (word ^ second) >> 8 : 0);
+		uint64_t starts =
+			~(((differing & low_bits) + low_bits) | differing | low_bits) >> at % 8 * 8;
+
+		if (starts != 0)
+			return LESSER(at + lowest_bit(starts) / 8, string->size);
+	}
+	return string->size;
+}
 
 /*
  * The string is followed by `spaces`. The pattern does not end in its escape character. Only the
@@ -27,6 +63,9 @@ like_matches_padded(const Bytes *string, uint32_t spaces, const Bytes *wanted, b
 		uint8_t symbol = step < steps ? pattern[step] : 0;
 		bool escaped = symbol == '\\';
 
+		if (step == retry_step && step > 0 && at < size && is_literal(pattern, step, steps) &&
+			(at = retry_at = skip_to_literal(string, at, pattern, step, steps)) == size + spaces)
+			return false;
 		if (symbol == '%')
 		{
 			if (++step == steps)

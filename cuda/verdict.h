@@ -119,7 +119,8 @@ stage_evaluate(Warp *warp, int index)
 /*
  * A filter on one dictionary column. The first row to bring an entry asks about it and writes the
  * verdict down for all others, so PostgreSQL sees each entry once, and only if a row that passed
- * the earlier stages has it. NULL is the entry after the last.
+ * the earlier stages has it. The device's own verdicts are kept the same way. NULL is the entry
+ * after the last.
  */
 OUTLINE void
 stage_filter_by_entry(Warp *warp, int index)
@@ -145,6 +146,15 @@ stage_filter_by_entry(Warp *warp, int index)
 	}
 	if (!tile_any(open, warp->count))
 		return;
+	if (!stage->may_ask)
+	{
+		program_run(warp, stage->ops, stage->op_count);
+		FOR_ITEMS(i, warp->count)
+			if (open[i])
+				WRITE_SHARED(uint32_t, memo + codes[i],
+							 MEMO_REJECTED + (warp->live[i] = vector_is_true(warp->registers, i)));
+		return;
+	}
 
 	tickets_prepare(warp);
 	FOR_ITEMS_ROLLED(i, warp->count)

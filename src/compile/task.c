@@ -270,7 +270,9 @@ compile_scan_filters(TaskPipeline *pipeline, List *quals)
 		bool is_last = list_length(pipeline->steps) == MAX_SCAN_FILTERS - 1;
 		List *part = is_last ? list_copy_tail(quals, next) : list_make1(list_nth(quals, next));
 		TaskStep *step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
-		int string = step->program.uses_host ? only_string_column(chain, (Node *) part) : 0;
+		int string = step->program.uses_host || !step->program.may_ask
+						 ? only_string_column(chain, (Node *) part)
+						 : 0;
 
 		next += list_length(part);
 		if (read_range(&step->program, &step->spec))
@@ -283,10 +285,11 @@ compile_scan_filters(TaskPipeline *pipeline, List *quals)
 		if (string != 0)
 		{
 			/* One question about a dictionary entry can settle several quals. */
-			while (next < list_length(quals) &&
+			while (step->program.uses_host && next < list_length(quals) &&
 				   only_string_column(chain, list_nth(quals, next)) == string)
 				part = lappend(part, list_nth(quals, next++));
-			step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
+			if (step->program.uses_host)
+				step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
 			step->spec.on_column = true;
 			step->spec.column = locate_column(pipeline, string);
 		}
@@ -364,9 +367,7 @@ compile_grouper(Task *task, ChainGroups *groups)
 	add_step(grouper, sink, grouping->expressions, grouping->shapes);
 	grouper->spec.key_count = groups->key_count;
 	grouper->spec.total_words = grouping->total_words;
-	/* The plan's rows are those that pass HAVING. */
-	if (!groups->removes_duplicates && groups->plan->plan.qual == NIL)
-		grouper->spec.expected_rows = groups->plan->plan.plan_rows;
+	grouper->spec.expected_rows = groups->plan->plan.plan_rows;
 	grouper->spec.outputs.count = fields;
 	grouper->outputs = palloc(fields * sizeof(Output));
 	for (int field = 0; field < fields && !task->is_unfit; field++)

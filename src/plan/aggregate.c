@@ -2,6 +2,8 @@
 
 #include "plan/aggregate.h"
 
+#include <float.h>
+
 #include "compile/chain.h"
 #include "compile/distinct.h"
 #include "compile/group_columns.h"
@@ -194,6 +196,10 @@ add_aggregating_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const
 		return NULL;
 	chain = chain_aggregation(root, input, groups, what, rows, &links);
 	wrapper_add(groups, chain, links, false, startup, total);
+	/* The task sizes its table by the chain's rows, so those are the groups before HAVING. */
+	chain->rows = Min(
+		rows / Max(clauselist_selectivity(root, what->having, 0, JOIN_INNER, NULL), DBL_EPSILON),
+		Max(input->rel->rows, 1));
 	return NULL;
 }
 

@@ -14,6 +14,8 @@
 #define MOST_MORSEL_ROWS 32768
 #define MOST_ARGUMENT_CONSTANTS 32768
 #define LEAST_FIRST_ROWS 65536
+#define LEAST_ROWS_AN_ENTRY 16
+#define LEAST_MEMO_ROWS 16384
 
 /* Whether the bounds of a chunk's columns show that a leading filter rejects all its rows. */
 static bool
@@ -32,11 +34,21 @@ chunk_is_excluded(const PipelineRun *run, Column *const *columns)
 	return false;
 }
 
+/* Where the device can decide, a memo pays only if many rows share each entry. */
 static bool
 filters_by_entry(const PipelineRun *run, uint32_t stage)
 {
-	return run->stages[stage].kind == STAGE_FILTER &&
-		   run->task->steps[run->states[stage].step].on_column;
+	const Input *input = &run->batch.input;
+	uint64_t entries = 0;
+
+	if (run->stages[stage].kind != STAGE_FILTER ||
+		!run->task->steps[run->states[stage].step].on_column)
+		return false;
+	for (uint32_t at = run->stages[stage].column.column; at < input->column_count;
+		 at += run->spec->source_column_count)
+		entries += input->columns[at]->header.entry_count;
+	return run->stages[stage].may_ask ||
+		   (entries > 0 && input_rows(input) >= LEAST_ROWS_AN_ENTRY * entries + LEAST_MEMO_ROWS);
 }
 
 /* Gives each filter on a string a word for every dictionary entry of every chunk. */
@@ -45,8 +57,11 @@ allocate_memos(PipelineRun *run)
 {
 	Batch *batch = &run->batch;
 	uint32_t width = run->spec->source_column_count;
+	bool by_entry[MAX_STAGES];
 	uint64_t words = 0;
 
+	for (uint32_t stage = 0; stage < run->stage_count; stage++)
+		by_entry[stage] = filters_by_entry(run, stage);
 	batch->memo_offsets = host_allocate(batch->input.chunk_count + 1, sizeof(uint32_t));
 	for (uint32_t chunk = 0; chunk < batch->input.chunk_count; chunk++)
 	{
@@ -54,16 +69,15 @@ allocate_memos(PipelineRun *run)
 		uint32_t entries = 0;
 
 		for (uint32_t stage = 0; stage < run->stage_count; stage++)
-			if (filters_by_entry(run, stage))
+			if (by_entry[stage])
 				entries =
 					GREATER(entries, columns[run->stages[stage].column.column]->header.entry_count);
 		words += entries + 1;
 		batch->memo_offsets[chunk + 1] = words;
 	}
 	for (uint32_t stage = 0; words < INT32_MAX && stage < run->stage_count; stage++)
-		if (filters_by_entry(run, stage) &&
-			(run->stages[stage].memo =
-				 memory_allocate_zeros(&run->memory, words * sizeof(uint32_t), PASSING)) == NULL)
+		if (by_entry[stage] && (run->stages[stage].memo = memory_allocate_zeros(
+									&run->memory, words * sizeof(uint32_t), PASSING)) == NULL)
 			return false;
 	return true;
 }

@@ -1,13 +1,10 @@
 /*
  * The CPU device: the same kernels, with a thread for each warp. A stream is a thread's workspace.
  */
-#include <malloc.h>
 #include <sched.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "kernels.h"
+#include "service/cpu_memory.h"
 #include "service/device.h"
 #include "service/support.h"
 #include "service/thread_pool.h"
@@ -17,8 +14,6 @@
 #define BLOCKS_A_PART 4
 #define RADIX_ROWS (1 << 20)
 #define BYTES_A_PART ((size_t) 1 << 20)
-#define HUGE_PAGE ((size_t) 2 << 20)
-#define KEPT_BYTES (32 << 20)
 
 static const CpuKernels *kernels;
 
@@ -37,24 +32,17 @@ close_stream(Stream *stream)
 static void *
 allocate(Stream *stream, size_t size)
 {
-	void *address;
-
 	/* The kernel would grant more than there is, and kill a server process when it is touched. */
 	if (device_memory_used(stream->device) + size > device.report.memory_total)
 		return NULL;
-	if (size < 2 * HUGE_PAGE)
-		return malloc(size);
-	address = aligned_alloc(HUGE_PAGE, ROUND_UP(size, HUGE_PAGE));
-	if (address != NULL)
-		(void) madvise(address, size, MADV_HUGEPAGE);
-	return address;
+	return cpu_memory_allocate(size);
 }
 
 static void
 release(Stream *stream, void *address)
 {
 	(void) stream;
-	free(address);
+	cpu_memory_release(address);
 }
 
 static void
@@ -144,51 +132,6 @@ unpin(void *address)
 	(void) address;
 }
 
-/* The lesser of `limit` and the number in a file, if it holds one. */
-static uint64_t
-limited_by_file(uint64_t limit, const char *path)
-{
-	FILE *file = fopen(path, "re");
-	char line[32];
-	uint64_t number = 0;
-
-	if (file == NULL)
-		return limit;
-	if (fgets(line, sizeof(line), file) != NULL)
-		number = strtoull(line, NULL, 10);
-	(void) fclose(file);
-	return number > 0 ? LESSER(limit, number) : limit;
-}
-
-/* Physical memory, or less if this process's control group or one above it has a limit. */
-static uint64_t
-memory_limit(void)
-{
-	uint64_t limit = (uint64_t) sysconf(_SC_PHYS_PAGES) * (uint64_t) sysconf(_SC_PAGESIZE);
-	FILE *groups = fopen("/proc/self/cgroup", "re");
-	char line[1024];
-	char path[sizeof(line) + 64];
-
-	while (groups != NULL && fgets(line, sizeof(line), groups) != NULL)
-	{
-		bool unified = strncmp(line, "0::", 3) == 0;
-		char *group = strchr(line, '/');
-
-		if (group == NULL || (!unified && strstr(line, ":memory:") == NULL))
-			continue;
-		for (char *end = group + strcspn(group, "\n"); end != NULL; end = strrchr(group, '/'))
-		{
-			*end = '\0';
-			(void) snprintf(path, sizeof(path), "/sys/fs/cgroup%s%s/%s", unified ? "" : "/memory",
-							group, unified ? "memory.max" : "memory.limit_in_bytes");
-			limit = limited_by_file(limit, path);
-		}
-	}
-	if (groups != NULL)
-		(void) fclose(groups);
-	return limit;
-}
-
 static const CpuKernels *
 best_kernels(void)
 {
@@ -205,16 +148,14 @@ best_kernels(void)
 void
 device_open_cpu(uint32_t count, uint32_t threads)
 {
-	uint64_t memory = memory_limit() / GREATER(count, 1);
+	uint64_t memory = cpu_memory_limit() / GREATER(count, 1);
 	cpu_set_t cores;
 
 	if (threads == 0)
 		threads = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
 	kernels = best_kernels();
 	thread_pool_start(threads - 1, kernels->workspace_size);
-	/* Reuse a query's working memory, or every query pays to fault it in. */
-	mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
-	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+	cpu_memory_open(memory / 16);
 
 	/* The other half is left to the server. */
 	device = (Device){
