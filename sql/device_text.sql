@@ -31,3 +31,12 @@ SELECT computed('left(word, 32)'), computed('left(word, 33)'), computed('left(wo
     computed('right(word, place)', 'id > 100'),
     filtered('coalesce(left(word, 1), left(word, 2), left(word, 3), left(word, 4), left(word, 5)) = ''a'''),
     filtered('left(word, 1) = ''x'' OR left(word, 2) = ''x'' OR left(word, 3) = ''x'' OR left(word, 4) = ''x'' OR left(word, 5) = ''abc''');
+
+-- With many rows to each dictionary entry, a filter is evaluated once for each. Matches lie across words.
+CREATE TABLE remark AS
+SELECT i % 5 AS id, nullif(repeat('spec é', i % 9) || 'special' || repeat(' ', i % 4) || i % 3 || 'requests', 'special0requests') AS note
+FROM generate_series(1, 40000) i;
+VACUUM ANALYZE remark;
+SELECT needs_no_host(format('SELECT count(*), sum(id) FROM remark WHERE %s', test))
+FROM unnest(ARRAY[$$note LIKE '%special%1req%'$$, $$note NOT LIKE '%éspecial _r%'$$, $$note IN ('special1requests', 'spec éspecial 1requests')$$,
+                  $$coalesce(note, 'none') < 'p' COLLATE "C"$$]) test;
