@@ -35,7 +35,7 @@ SELECT offloads(query), tables_read(query) FROM unnest(ARRAY[
     'EXECUTE in_month(5)',
     'EXECUTE in_month(8)',
     'SELECT * ' || :'joined' || ' WHERE month = (SELECT 5)',
-    'SELECT n, (SELECT sum(o.id) ' || :'joined' || ' WHERE month = n OFFSET 0) FROM unnest(ARRAY[5, 1, 6]) n'
+    'SELECT n, (SELECT sum(o.id) ' || :'joined' || ' WHERE month = n) FROM unnest(ARRAY[5, 1, 6]) n'
 ]) query;
 SELECT offloads('EXECUTE in_month(NULL)');
 

@@ -9,7 +9,7 @@ VACUUM ANALYZE trip, driver;
 
 -- A parameter in the outer side, the inner side, the condition, a gate and an aggregate's argument.
 SELECT use, offloads(format(
-    'SELECT n, (SELECT sum(t.miles) FROM trip t JOIN driver d ON d.id = t.driver WHERE %s OFFSET 0) '
+    'SELECT n, (SELECT sum(t.miles) FROM trip t JOIN driver d ON d.id = t.driver WHERE %s) '
     'FROM unnest(ARRAY[1, 2, 2, NULL, 0, 99, 3]) n', use))
 FROM unnest(ARRAY['t.miles > n * 20', 'd.depot = n', 't.miles % 5 + d.depot = n', 'n > 1']) use;
 SELECT offloads($$

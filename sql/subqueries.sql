@@ -71,11 +71,11 @@ SELECT has_subplan('INSERT INTO unsold SELECT id FROM item i WHERE (SELECT count
 INSERT INTO unsold SELECT id FROM item i WHERE (SELECT count(*) :sold) = 0;
 SELECT array_agg(id ORDER BY id) FROM unsold;
 
--- Only the groups that the outer query can ask for are computed; there are 41 in all.
-CREATE FUNCTION groups_computed(query text) RETURNS numeric
-RETURN (SELECT max(rows::numeric) FROM jsonb_path_query(offloaded_plan(query),
-    'strict $.** ? (exists(@."Group Key"))."Actual Rows"') rows)::int;
-SELECT joins_groups(query), groups_computed(query) FROM unnest(ARRAY[
+-- Only the sales that the outer query can ask for are grouped.
+CREATE FUNCTION sales_grouped(query text) RETURNS text
+RETURN coalesce(jsonb_path_query_first(offloaded_plan(query),
+    'strict $.** ? (@."Hash Cond" like_regex "s\\.item" && @."Join Type" like_regex "Inner|Semi")."Rows Out"')::text, 'all');
+SELECT joins_groups(query), sales_grouped(query) FROM unnest(ARRAY[
     'item i WHERE true', 'item i WHERE kind = 1', 'item i WHERE kind = 1 AND 8 / (size + 1) > 1',
     'item i WHERE id IN (SELECT id FROM item WHERE size = 1)', 'item i JOIN item j ON j.id = i.id AND j.kind = 1 WHERE true',
     'item i LEFT JOIN item j ON j.id = i.id AND j.kind = 1 AND i.size = 1 WHERE true']) source,
@@ -130,6 +130,12 @@ SELECT keeps_subquery(format(query, :'sold')) FROM unnest(ARRAY[
     'SELECT * FROM item i WHERE (SELECT count(*) %s) = 0 FOR UPDATE']) query;
 SELECT has_subplan('UPDATE item i SET size = 0 WHERE (SELECT count(*) ' || :'sold' || ') = 0');
 
+-- PostgreSQL returns these in the order of their FROM item, unless they are sorted again.
+SELECT keeps_subquery(query), joins_groups(query || ' ORDER BY 1') FROM unnest(ARRAY[
+    'generate_series(8, 12) i(id)', '(VALUES (12), (8)) i(id)',
+    '(SELECT * FROM (SELECT id FROM item ORDER BY size, id LIMIT 5) page) i']) source,
+    format('SELECT id, (SELECT count(*) %s) FROM %s', :'sold', source) query;
+
 -- A cached plan follows its parameters and its tables.
 SET plan_cache_mode = force_generic_plan;
 PREPARE busy(int, int) AS SELECT count(*) FROM item i WHERE kind = $1 AND size < (SELECT count(*) :sold AND shop = $2);
@@ -174,6 +180,9 @@ DROP ROLE regress_gpujoin_clerk;
 -- A CTE that is read twice.
 \set best ' SELECT i.id, total FROM item i JOIN t ON t.item = i.id WHERE total >= (SELECT avg(total) FROM t)'
 SELECT inlines_cte('WITH t AS (SELECT item, sum(price * quantity) AS total FROM sale GROUP BY item)' || :'best');
+SELECT inlines_cte($$
+    WITH t AS (SELECT item, sum(price * (1 - price)) AS total FROM sale GROUP BY item)
+    SELECT * FROM item i JOIN t ON t.item = i.id WHERE total = (SELECT max(total) FROM t WHERE item < 40) $$);
 SELECT keeps_cte('WITH t AS ' || cte || :'best') FROM unnest(ARRAY[
     'MATERIALIZED (SELECT item, sum(price) AS total FROM sale GROUP BY item)',
     '(SELECT item, count(*) AS total, sum(score) FROM sale GROUP BY item)',
@@ -193,5 +202,8 @@ SELECT gpujoin.prewarm('ledger') > 0;
 SET gpujoin.mode = auto;
 \set above 'SELECT count(*) FROM ledger l WHERE amount > (SELECT avg(amount) FROM ledger WHERE account = l.account)'
 SELECT has_subplan(:'above'), has_subplan(:'above' || $$ AND ctid = '(0,1)' $$);
+\set listed 'SELECT (SELECT avg(amount) FROM ledger WHERE account = l.account) FROM ledger l'
+SET cursor_tuple_fraction = 1e-7;
+SELECT has_subplan(:'listed'), has_subplan(:'listed' || ' LIMIT 1'), has_subplan('DECLARE c CURSOR FOR ' || :'listed');
 SET gpujoin.mode = off;
 SELECT has_subplan(:'above');

@@ -13,11 +13,13 @@
 
 #include "catalog/pg_type.h"
 #include "compile/functions.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 #include "plan/harmless.h"
 #include "plan/needed_groups.h"
 #include "rewrite/rewriteManip.h"
@@ -271,6 +273,35 @@ rewrite_condition(Rewrite *rewrite, Node *condition)
 	return result;
 }
 
+/* Whether its FROM is one item, whose rows come in an order that the query's author chose. */
+static bool
+reads_ordered_rows(const Level *level)
+{
+	List *items = level->query->jointree->fromlist;
+	const RangeTblEntry *entry;
+	Level source;
+
+	check_stack_depth();
+	if (list_length(items) != 1 || !IsA(linitial(items), RangeTblRef))
+		return false;
+	entry = rt_fetch(linitial_node(RangeTblRef, items)->rtindex, level->query->rtable);
+	source = level_read_by(level, entry);
+	if (source.query == NULL)
+		return entry->rtekind != RTE_RELATION;
+	return source.query->sortClause != NIL || source.query->setOperations != NULL ||
+		   reads_ordered_rows(&source);
+}
+
+/* SQL promises no such order, but PostgreSQL keeps it and queries rely on it. A join would not. */
+static bool
+passes_on_order(const Level *level)
+{
+	const Query *query = level->query;
+
+	return (query->sortClause == NIL || query->hasAggs || query->hasWindowFuncs) &&
+		   reads_ordered_rows(level);
+}
+
 bool
 decorrelate(const Level *level)
 {
@@ -281,7 +312,7 @@ decorrelate(const Level *level)
 	ListCell *cell;
 
 	if (!has_correlated_aggregate(level) || contain_volatile_functions((Node *) query) ||
-		!outer_levels_allow_reordering(level))
+		passes_on_order(level) || !outer_levels_allow_reordering(level))
 		return false;
 
 	/* As a join, a condition may run later, so no other may rely on it. */

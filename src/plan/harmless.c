@@ -17,9 +17,16 @@
 
 /* CTEs that each read the last one twice take exponential time to follow. */
 #define MOST_STEPS 256
-/* Far below the 131,072 digits at which a numeric overflows. */
+/* Even when squared for a variance, far below the 131,072 digits at which a numeric overflows. */
 #define MOST_DIGITS 10000
 #define BIGINT_DIGITS 19
+
+/* What is known of a number in every row. */
+typedef struct Bounds
+{
+	int digits; /* before the point, at most */
+	bool has_fixed_scale;
+} Bounds;
 
 typedef struct Inspection
 {
@@ -30,6 +37,12 @@ typedef struct Inspection
 
 static bool check_expression(const Level *level, Node *expression, int *steps);
 static bool check_level(const Level *level, int *steps);
+
+static Node *
+first_expression(List *targets)
+{
+	return targets != NIL ? (Node *) linitial_node(TargetEntry, targets)->expr : NULL;
+}
 
 /* What a subquery, CTE or GROUP BY computes for the column, and where; NULL if nothing does. */
 static Node *
@@ -63,56 +76,81 @@ arithmetic_operands(Node *node)
 			   : NIL;
 }
 
-/* A bound on the digits before a number's point, up to MOST_DIGITS. */
-static int
-digits_of(const Level *level, Node *node, int *steps)
+/* The operands of a numeric that is at most their product, give or take a bigint. */
+static List *
+bounding_operands(Node *node, bool *keeps_scale)
 {
+	Oid cast = IsA(node, FuncExpr) ? ((FuncExpr *) node)->funcid : InvalidOid;
+	Aggregation aggregation =
+		IsA(node, Aggref) ? device_aggregation(((Aggref *) node)->aggfnoid) : AGGREGATION_NONE;
+
+	*keeps_scale = aggregation == AGGREGATION_NONE || aggregation == AGGREGATION_SUM ||
+				   aggregation == AGGREGATION_MIN || aggregation == AGGREGATION_MAX;
+	if (aggregation != AGGREGATION_NONE)
+		return list_make1(first_expression(((Aggref *) node)->args));
+	if (cast == F_NUMERIC_INT2 || cast == F_NUMERIC_INT4 || cast == F_NUMERIC_INT8)
+		return ((FuncExpr *) node)->args;
+	if (!IsA(node, CoalesceExpr))
+		return arithmetic_operands(node);
+	*keeps_scale = false;
+	return ((CoalesceExpr *) node)->args;
+}
+
+static Bounds
+bounds_of(const Level *level, Node *node, int *steps)
+{
+	const Bounds unknown = {MOST_DIGITS, false};
 	Oid type = exprType(node);
-	List *operands = arithmetic_operands(node);
-	int digits = 0;
+	Bounds bounds = {0, true};
+	List *operands;
 	Level place;
 	ListCell *cell;
 
 	if (type == INT2OID || type == INT4OID || type == INT8OID)
-		return BIGINT_DIGITS;
+		return (Bounds){BIGINT_DIGITS, true};
 	if (type != NUMERICOID || ++*steps > MOST_STEPS)
-		return MOST_DIGITS;
+		return unknown;
 	if (IsA(node, Const))
-		return ((Const *) node)->constisnull
-				   ? 0
-				   : Min(strlen(numeric_normalize(DatumGetNumeric(((Const *) node)->constvalue))),
-						 MOST_DIGITS);
+	{
+		if (!((Const *) node)->constisnull)
+			bounds.digits =
+				strlen(numeric_normalize(DatumGetNumeric(((Const *) node)->constvalue)));
+		return bounds;
+	}
 	if (exprTypmod(node) >= 0)
-		return NUMERIC_MAX_PRECISION - NUMERIC_MIN_SCALE;
+		return (Bounds){NUMERIC_MAX_PRECISION - NUMERIC_MIN_SCALE, true};
 	if (IsA(node, Var))
-		return (node = definition_of(level, (Var *) node, &place)) != NULL
-				   ? digits_of(&place, node, steps)
-				   : MOST_DIGITS;
+	{
+		node = definition_of(level, (Var *) node, &place);
+		return node != NULL ? bounds_of(&place, node, steps) : unknown;
+	}
 	if (IsA(node, SubLink))
 	{
 		place = (Level){castNode(Query, ((SubLink *) node)->subselect), level};
-		return place.query->setOperations != NULL
-				   ? MOST_DIGITS
-				   : digits_of(&place,
-							   (Node *) linitial_node(TargetEntry, place.query->targetList)->expr,
-							   steps);
+		return place.query->setOperations == NULL
+				   ? bounds_of(&place, first_expression(place.query->targetList), steps)
+				   : unknown;
 	}
-	if (IsA(node, Aggref) && device_aggregation(((Aggref *) node)->aggfnoid) != AGGREGATION_NONE)
-		operands = list_make1(linitial_node(TargetEntry, ((Aggref *) node)->args)->expr);
-	else if (IsA(node, CoalesceExpr))
-		operands = ((CoalesceExpr *) node)->args;
-	else if (IsA(node, FuncExpr) && (((FuncExpr *) node)->funcid == F_NUMERIC_INT2 ||
-									 ((FuncExpr *) node)->funcid == F_NUMERIC_INT4 ||
-									 ((FuncExpr *) node)->funcid == F_NUMERIC_INT8))
-		operands = ((FuncExpr *) node)->args;
+	operands = bounding_operands(node, &bounds.has_fixed_scale);
 	foreach(cell, operands)
-		digits += digits_of(level, lfirst(cell), steps) + BIGINT_DIGITS;
-	return operands != NIL ? Min(digits, MOST_DIGITS) : MOST_DIGITS;
+	{
+		Bounds operand = bounds_of(level, lfirst(cell), steps);
+
+		bounds.digits = Min(bounds.digits + operand.digits + BIGINT_DIGITS, MOST_DIGITS);
+		bounds.has_fixed_scale &= operand.has_fixed_scale;
+	}
+	return operands != NIL ? bounds : unknown;
+}
+
+static bool
+cannot_overflow(const Level *level, Node *number, int *steps)
+{
+	return bounds_of(level, number, steps).digits < MOST_DIGITS;
 }
 
 /* Unlike 1.0 and 1.00, or 0 and -0, of which the order of the rows picks one. */
 static bool
-equal_values_are_identical(Node *value)
+equal_values_are_identical(const Level *level, Node *value, int *steps)
 {
 	Oid collation = exprCollation(value);
 
@@ -121,6 +159,7 @@ equal_values_are_identical(Node *value)
 	switch (exprType(value))
 	{
 		case NUMERICOID:
+			return bounds_of(level, value, steps).has_fixed_scale;
 		case BPCHAROID:
 			return exprTypmod(value) >= 0;
 		case BOOLOID:
@@ -148,17 +187,16 @@ static bool
 check_aggregate(const Level *level, Aggref *aggregate, int *steps)
 {
 	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
-	Node *input =
-		aggregate->args != NIL ? (Node *) linitial_node(TargetEntry, aggregate->args)->expr : NULL;
+	Node *input = first_expression(aggregate->args);
 
 	if (aggregation == AGGREGATION_NONE || aggregate->agglevelsup > 0 ||
 		aggregate->aggorder != NIL ||
-		(aggregate->aggdistinct != NIL && !equal_values_are_identical(input)) ||
+		(aggregate->aggdistinct != NIL && !equal_values_are_identical(level, input, steps)) ||
 		!check_expression(level, (Node *) list_make2(input, aggregate->aggfilter), steps))
 		return false;
 	if (aggregation == AGGREGATION_MIN || aggregation == AGGREGATION_MAX)
-		return equal_values_are_identical(input);
-	return aggregation == AGGREGATION_COUNT || digits_of(level, input, steps) < MOST_DIGITS;
+		return equal_values_are_identical(level, input, steps);
+	return aggregation == AGGREGATION_COUNT || cannot_overflow(level, input, steps);
 }
 
 static bool
@@ -232,7 +270,7 @@ judge_unplanned(Node *node, void *context)
 	else if (IsA(node, SubLink))
 		inspection->harmful = !check_sublink(level, (SubLink *) node, steps);
 	else if ((operands = arithmetic_operands(node)) != NIL && is_row_dependent(node, NULL))
-		inspection->harmful = digits_of(level, node, steps) == MOST_DIGITS ||
+		inspection->harmful = !cannot_overflow(level, node, steps) ||
 							  !check_expression(level, (Node *) operands, steps);
 	else if (!IsA(node, Param) && !is_stable_value(node))
 		return expression_tree_mutator(node, judge_unplanned, inspection);
@@ -311,7 +349,8 @@ check_level(const Level *level, int *steps)
 		return false;
 	foreach(cell, query->targetList)
 		if (lfirst_node(TargetEntry, cell)->ressortgroupref != 0 &&
-			!equal_values_are_identical((Node *) lfirst_node(TargetEntry, cell)->expr))
+			!equal_values_are_identical(level, (Node *) lfirst_node(TargetEntry, cell)->expr,
+										steps))
 			return false;
 	return check_expression(level, (Node *) query->targetList, steps) &&
 		   check_row_sources(level, steps);

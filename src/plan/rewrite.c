@@ -5,6 +5,7 @@
 #include "access/xact.h"
 #include "exec/node.h"
 #include "miscadmin.h"
+#include "optimizer/planmain.h"
 #include "optimizer/planner.h"
 #include "plan/cost.h"
 #include "plan/decorrelate.h"
@@ -114,11 +115,21 @@ reads_foreign_table(const PlannedStmt *statement)
 	return false;
 }
 
+/* A cursor is expected to read only its first rows. */
+static Cost
+expected_cost(const PlannedStmt *statement, const Request *request)
+{
+	const Plan *plan = statement->planTree;
+	double share = (request->options & CURSOR_OPT_FAST_PLAN) != 0 ? cursor_tuple_fraction : 1;
+
+	return plan->startup_cost + share * (plan->total_cost - plan->startup_cost);
+}
+
 static bool
-is_better(const PlannedStmt *plan, const PlannedStmt *than)
+is_better(const PlannedStmt *plan, const PlannedStmt *than, const Request *request)
 {
 	return (gpujoin_settings.mode == MODE_FORCE ||
-			plan->planTree->total_cost < than->planTree->total_cost) &&
+			expected_cost(plan, request) < expected_cost(than, request)) &&
 		   (has_gpujoin(plan->planTree) || any_has_gpujoin(plan->subplans)) &&
 		   !reads_foreign_table(plan) && checks_permissions_of(plan, than) &&
 		   checks_permissions_of(than, plan);
@@ -132,7 +143,7 @@ try_rewrite(QueryForm *best, LevelVisitor rewrite, const Request *request)
 	if (!visit_levels(form.query, rewrite))
 		return;
 	form.plan = plan_as_written(copyObject(form.query), request);
-	if (is_better(form.plan, best->plan))
+	if (is_better(form.plan, best->plan, request))
 		*best = form;
 }
 
@@ -180,10 +191,10 @@ try_rewrite_guarded(QueryForm *best, LevelVisitor rewrite, const Request *reques
 }
 
 static bool
-is_worth_rewriting(const PlannedStmt *plan)
+is_worth_rewriting(const PlannedStmt *plan, const Request *request)
 {
 	return gpujoin_settings.mode == MODE_FORCE ||
-		   plan->planTree->total_cost > LEAST_COST_A_RELATION * list_length(plan->rtable);
+		   expected_cost(plan, request) > LEAST_COST_A_RELATION * list_length(plan->rtable);
 }
 
 static PlannedStmt *
@@ -196,7 +207,7 @@ plan_best_form(Query *query, const char *text, int options, ParamListInfo parame
 	QueryForm best = {correlated || shared ? copyObject(query) : NULL};
 
 	best.plan = plan_as_written(query, &request);
-	if (best.query == NULL || !is_worth_rewriting(best.plan) || why_unavailable() != NULL)
+	if (best.query == NULL || !is_worth_rewriting(best.plan, &request) || why_unavailable() != NULL)
 		return best.plan;
 	if (correlated)
 		try_rewrite_guarded(&best, decorrelate, &request);
