@@ -4,8 +4,7 @@
 #ifndef GPUJOIN_AGGREGATE_H
 #define GPUJOIN_AGGREGATE_H
 
-#include "group.h"
-#include "verdict.h"
+#include "extreme.h"
 
 /* Inputs past these bounds could overflow a total in one order of addition and not in another. */
 #define SUMMABLE_DECIMAL_BITS 110
@@ -210,6 +209,8 @@ stage_aggregate(Warp *warp, int index)
 		if (tile_any(waiting, warp->count))
 			rows_wait(warp, index, waiting);
 	}
+	if (table->fixed_count < table->output_count)
+		extremes_keep(warp, index, groups);
 	for (int each = 0; each < table->accumulator_count; each++)
 	{
 		Accumulator one = table->accumulators[each];
@@ -244,11 +245,17 @@ group_finish(const GroupFinish *finish, uint64_t item)
 	bool exact = true;
 	int word = 1;
 
-	for (int field = 0; is_first && field < table->output_count;
+	for (int field = 0; is_first && field < table->fixed_count;
 		 word += record_field_words(table->outputs[field++]))
 		kds_put(&finish->columns[field], group,
 				record_field(record, word, table->outputs[field].from.kind),
 				(record_read(record, 0) >> field) & 1);
+	for (int field = table->fixed_count; is_first && field < table->output_count; field++)
+	{
+		int64_t extreme = (int64_t) *extreme_word(table, group, field);
+
+		kds_put(&finish->columns[field], group, word_value(extreme), extreme == 0);
+	}
 
 	for (int each = 0; each < table->accumulator_count; each++)
 	{

@@ -6,7 +6,8 @@
  *
  * Slots, records and copied strings start as zeros and are written once. A cached read that is not
  * zero is therefore final, and only a zero has to be read again from coherent memory. Records are
- * stored disguised, so that the common keys do not look unwritten.
+ * stored disguised, so that the common keys do not look unwritten. A record's last words may be
+ * extremes, which have their own rules.
  */
 #ifndef GPUJOIN_GROUP_H
 #define GPUJOIN_GROUP_H
@@ -92,6 +93,28 @@ group_matches(const GroupTable *table, uint32_t group, const Vector *keys, int i
 	return true;
 }
 
+INLINE bool
+heap_reserve(const Heap *heap, uint64_t size, uint64_t *offset)
+{
+	return size == 0 || (*offset = atomic_add64(heap->used, size)) + size <= heap->capacity;
+}
+
+/* An item's field in a form that lasts. A copy goes to `offset` in the heap, and advances it. */
+INLINE Value
+field_keep(const GroupTable *table, int field, const Vector *fields, int i, uint64_t *offset)
+{
+	Output output = table->outputs[field];
+	Value value = vector_value(fields + field, output.from.kind, i);
+
+	if (output.copied && vector_has_value(fields + field, i))
+	{
+		bytes_copy(table->heap.start + *offset, value_bytes(value));
+		value.low = (int64_t) (uintptr_t) (table->heap.start + *offset);
+		*offset += bytes_footprint(fields + field, i);
+	}
+	return value;
+}
+
 /* Returns NO_ROW if the table or its heap is full. */
 OUTLINE uint32_t
 group_create(const GroupTable *table, const Vector *fields, int i)
@@ -103,31 +126,24 @@ group_create(const GroupTable *table, const Vector *fields, int i)
 	uint64_t *record;
 	int word = 1;
 
-	for (int field = 0; field < table->output_count; field++)
+	for (int field = 0; field < table->fixed_count; field++)
 		if (table->outputs[field].copied && vector_has_value(fields + field, i))
 			size += bytes_footprint(fields + field, i);
-	if (size > 0 && (offset = atomic_add64(table->heap.used, size)) + size > table->heap.capacity)
+	if (!heap_reserve(&table->heap, size, &offset))
 		return NO_ROW;
 	group = atomic_add64(&table->status->groups, 1);
 	if (group >= table->capacity)
 		return NO_ROW;
 
 	record = group_record(table, (uint32_t) group);
-	for (int field = 0; field < table->output_count; field++)
+	for (int field = 0; field < table->fixed_count; field++)
 	{
-		Output output = table->outputs[field];
-		Value value = vector_value(fields + field, output.from.kind, i);
+		Value value = field_keep(table, field, fields, i, &offset);
 
 		if (!vector_has_value(fields + field, i))
 			nulls |= (uint64_t) 1 << field;
-		else if (output.copied)
-		{
-			bytes_copy(table->heap.start + offset, value_bytes(value));
-			value.low = (int64_t) (uintptr_t) (table->heap.start + offset);
-			offset += bytes_footprint(fields + field, i);
-		}
 		record[word++] = (uint64_t) value.low ^ RECORD_DISGUISE;
-		if (output.from.kind == VALUE_DECIMAL)
+		if (table->outputs[field].from.kind == VALUE_DECIMAL)
 			record[word++] = (uint64_t) value.high ^ RECORD_DISGUISE;
 	}
 	record[0] = nulls ^ RECORD_DISGUISE;

@@ -118,7 +118,8 @@ typedef struct GroupStatus
 {
 	uint64_t groups; /* reserved; may pass the capacity */
 	uint64_t heap_used;
-	uint64_t inexact; /* an input or a total did not fit its accumulator */
+	uint64_t inexact;		/* an input or a total did not fit its accumulator */
+	uint64_t took_extremes; /* some row found room for all of its strings */
 } GroupStatus;
 
 #define MAX_ID_SOURCES 4
@@ -159,6 +160,7 @@ typedef struct GroupTable
 	uint32_t replicated_groups;
 	uint32_t replicas; /* a power of two */
 	uint16_t key_count;
+	uint16_t fixed_count; /* the outputs before the extremes */
 	uint16_t output_count;
 	uint16_t record_words;
 	uint16_t accumulator_count;

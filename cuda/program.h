@@ -237,12 +237,20 @@ join_keeps_matched_outer(int join)
 	return join != JOIN_KIND_ANTI && !join_returns_only_inner(join);
 }
 
+typedef enum Extreme
+{
+	EXTREME_NONE,
+	EXTREME_LEAST,
+	EXTREME_GREATEST
+} Extreme;
+
 /* A value that a sink keeps. */
 typedef struct Output
 {
 	ColumnId from;
 	uint8_t width;
-	bool copied; /* a string that may not outlive the launch; set by the service */
+	bool copied;	 /* a string that may not outlive the launch; set by the service */
+	uint8_t extreme; /* which of its group's strings; these are the last outputs */
 } Output;
 
 /* Every accumulator starts as zero bits. An SQL aggregate reads up to four of them. */

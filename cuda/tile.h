@@ -146,6 +146,8 @@ leading_zeros(uint64_t bits)
 #define WRITE_SHARED(type, address, value) (*(volatile type *) (address) = (value))
 /* Whoever reads this value can also read the earlier writes. */
 #define PUBLISH(type, address, value) (__threadfence(), WRITE_SHARED(type, address, value))
+#define atomic_publish64_if(address, expected, value) \
+	(__threadfence(), atomic_swap64_if(address, expected, value))
 
 /* Lanes share the replicas of a group's totals, so they must use atomics. */
 #define OWNS_REPLICA false
@@ -275,6 +277,7 @@ warp_read_lane(uint64_t word, int lane)
 #define WRITE_SHARED(type, address, value) \
 	__atomic_store_n((type *) (address), value, __ATOMIC_RELAXED)
 #define PUBLISH(type, address, value) __atomic_store_n((type *) (address), value, __ATOMIC_RELEASE)
+#define atomic_publish64_if atomic_swap64_if
 
 INLINE void
 atomic_max64(uint64_t *address, uint64_t value)

@@ -39,8 +39,6 @@ INSERT INTO special VALUES (1, 'NaN'), (2, 'NaN'), (2, 1), (3, NULL), (4, 7), (5
 SELECT aggregates_on_device(format('SELECT p.id, %s FROM special JOIN probe p ON p.id = probe GROUP BY 1', variances('amount')));
 
 -- What does not fit is left to PostgreSQL, by the plan or once it shows.
-CREATE FUNCTION aggregates_on_host(query text) RETURNS text
-RETURN offloads(query) || ', on the device: ' || property(plan_of(query), 'Aggregation');
 SELECT aggregates_on_host('SELECT stddev(tiny * 0.5) ' || :'readings');
 SELECT aggregates_on_host('SELECT round(stddev(ratio)::numeric, 6) ' || :'readings');
 SELECT argument, falls_back(format('SELECT stddev(%s) %s', argument, :'readings'))

@@ -1,4 +1,4 @@
-#include "postgres.h"
+#include "compat.h"
 
 #include "compile/aggregates.h"
 
@@ -71,6 +71,22 @@ input_register(Program *program, Grouping *grouping, Expr *input, bool is_operan
 	return new_register(program, grouping, input, is_operand);
 }
 
+/* Adds a value that groups give back, which must therefore print as it did in the row. */
+static bool
+add_field(Program *program, Grouping *grouping, Expr *field, bool is_operand, Extreme extreme)
+{
+	int target = new_register(program, grouping, field, is_operand);
+	Encoding declared = encoding_of_column(exprType((Node *) field), exprTypmod((Node *) field));
+
+	if (target < 0 || grouping->shapes[target].scale_varies ||
+		(grouping->shapes[target].encoding.form == FORM_PADDED && declared.form != FORM_PADDED))
+		return false;
+	if (declared.form == FORM_PADDED)
+		grouping->shapes[target].encoding = declared;
+	grouping->extremes[grouping->field_count++] = extreme;
+	return true;
+}
+
 /* Returns the accumulator's first word. Aggregates share those that they have in common. */
 static int
 accumulator(Grouping *grouping, AccumulatorKind kind, int input)
@@ -119,22 +135,41 @@ compile_squares(Program *program, const Aggref *aggregate, Grouping *grouping,
 	return NULL;
 }
 
+/* Begins an aggregate's parts. That of strings is then complete. */
 static const char *
-compile_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
+declare_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
 				  AggregateParts *parts)
 {
 	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
-	bool sums = aggregation != AGGREGATION_MIN && aggregation != AGGREGATION_MAX;
-	Expr *input;
-	int source;
 
 	if (aggregation == AGGREGATION_NONE || aggregate->aggdistinct != NIL ||
 		aggregate->aggorder != NIL)
 		return "the device does not have one of its aggregates";
 	*parts = (AggregateParts){aggregation,		.rows = accumulator(grouping, ACCUMULATE_ROWS, 0),
 							  .nulls = NO_WORD, .value = NO_WORD,
-							  .mark = NO_WORD,	.squares = NO_WORD};
-	if ((input = aggregate_input(aggregate, aggregation)) == NULL)
+							  .mark = NO_WORD,	.squares = NO_WORD,
+							  .field = NO_FIELD};
+	if (aggregation != AGGREGATION_MIN_STRING && aggregation != AGGREGATION_MAX_STRING)
+		return NULL;
+	if (!OidIsValid(aggregate->inputcollid) || !collation_is_bytewise(aggregate->inputcollid))
+		return "the device does not know the order of a collation";
+	parts->field = grouping->field_count;
+	if (!add_field(program, grouping, aggregate_input(aggregate, aggregation), true,
+				   aggregation == AGGREGATION_MIN_STRING ? EXTREME_LEAST : EXTREME_GREATEST))
+		return "the device cannot hold the argument of an aggregate";
+	parts->input = grouping->shapes[parts->field];
+	return NULL;
+}
+
+static const char *
+compile_totals(Program *program, const Aggref *aggregate, Grouping *grouping, AggregateParts *parts)
+{
+	Aggregation aggregation = parts->aggregation;
+	bool sums = !aggregation_picks_input(aggregation);
+	Expr *input;
+	int source;
+
+	if (parts->field != NO_FIELD || (input = aggregate_input(aggregate, aggregation)) == NULL)
 		return NULL;
 	if ((source = input_register(program, grouping, input, aggregation != AGGREGATION_COUNT)) < 0)
 		return "the device cannot hold the argument of an aggregate";
@@ -166,23 +201,19 @@ compile_grouping(Program *program, List *fields, int key_count, List *aggregates
 
 	memset(grouping, 0, sizeof(Grouping));
 	foreach(cell, fields)
-	{
-		Node *field = lfirst(cell);
-		int target = new_register(program, grouping, (Expr *) field,
-								  foreach_current_index(cell) < key_count);
-		Encoding declared = encoding_of_column(exprType(field), exprTypmod(field));
-
-		if (target < 0 || grouping->shapes[target].scale_varies ||
-			(grouping->shapes[target].encoding.form == FORM_PADDED && declared.form != FORM_PADDED))
+		if (!add_field(program, grouping, lfirst(cell), foreach_current_index(cell) < key_count,
+					   EXTREME_NONE))
 			return "the device cannot hold one of its grouping columns";
-		if (declared.form == FORM_PADDED)
-			grouping->shapes[target].encoding = declared;
-	}
 	grouping->aggregates = palloc(list_length(aggregates) * sizeof(AggregateParts));
+	/* Two passes, since all fields come before the arguments. */
 	foreach(cell, aggregates)
 		if (obstacle == NULL)
-			obstacle = compile_aggregate(program, lfirst(cell), grouping,
+			obstacle = declare_aggregate(program, lfirst(cell), grouping,
 										 &grouping->aggregates[foreach_current_index(cell)]);
+	foreach(cell, aggregates)
+		if (obstacle == NULL)
+			obstacle = compile_totals(program, lfirst(cell), grouping,
+									  &grouping->aggregates[foreach_current_index(cell)]);
 	/* Groups with no aggregate still need a column to be counted by. */
 	accumulator(grouping, ACCUMULATE_ROWS, 0);
 	return obstacle;

@@ -8,6 +8,7 @@
 #include "compile/functions.h"
 #include "launch.h"
 
+#define NO_FIELD (-1)
 /* An argument usually has at most a sum of two words, a count of NULLs and a mark. */
 #define MAX_TOTAL_WORDS (4 * MAX_REGISTERS + 1)
 
@@ -22,12 +23,15 @@ typedef struct AggregateParts
 	int mark;
 	int squares; /* a variance's wide sum of them */
 	int squares_scale;
+	int field; /* the least or greatest string is a field, and has no totals; else NO_FIELD */
 } AggregateParts;
 
 typedef struct Grouping
 {
 	List *expressions; /* one for each register: the fields, then the arguments */
 	Shape shapes[MAX_REGISTERS];
+	int field_count; /* those that were given, then the extremes of strings */
+	Extreme extremes[MAX_REGISTERS];
 	Accumulator accumulators[MAX_TOTAL_WORDS];
 	int accumulator_count;
 	int total_words;
@@ -38,6 +42,7 @@ typedef struct Grouping
 extern const char *compile_grouping(Program *program, List *fields, int key_count, List *aggregates,
 									Grouping *grouping);
 
+/* Not for an aggregate that is a field. */
 extern Datum aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null);
 extern bool aggregate_has_rank(const AggregateParts *parts);
 /* A number that orders as the result does, for an aggregate that has one. */

@@ -72,8 +72,7 @@ distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *co
 	Expr *total;
 
 	if (aggregate->aggorder != NIL || aggregation == AGGREGATION_NONE ||
-		(aggregate->aggdistinct == NIL && !adds_up && aggregation != AGGREGATION_MIN &&
-		 aggregation != AGGREGATION_MAX))
+		(aggregate->aggdistinct == NIL && !adds_up && !aggregation_picks_input(aggregation)))
 		return NULL;
 	column = below(aggregate->aggdistinct != NIL ? distinct_input(aggregate) : (Expr *) aggregate,
 				   context);

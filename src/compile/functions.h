@@ -52,6 +52,8 @@ typedef enum Aggregation
 	AGGREGATION_AVG,
 	AGGREGATION_MIN,
 	AGGREGATION_MAX,
+	AGGREGATION_MIN_STRING,
+	AGGREGATION_MAX_STRING,
 	AGGREGATION_VAR_POP,
 	AGGREGATION_VAR_SAMP,
 	AGGREGATION_STDDEV_POP,
@@ -59,5 +61,12 @@ typedef enum Aggregation
 } Aggregation;
 
 extern Aggregation device_aggregation(Oid function);
+
+/* Whether the result is one of the inputs. */
+static inline bool
+aggregation_picks_input(Aggregation aggregation)
+{
+	return aggregation >= AGGREGATION_MIN && aggregation <= AGGREGATION_MAX_STRING;
+}
 
 #endif

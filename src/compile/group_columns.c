@@ -39,6 +39,9 @@ aggregate_fits_column(const AggregateParts *parts, const Var *column)
 		case AGGREGATION_MAX:
 			return kind != VALUE_BYTES && !parts->input.scale_varies && wanted.computable &&
 				   wanted.modifier == shape_scale(&parts->input);
+		case AGGREGATION_MIN_STRING:
+		case AGGREGATION_MAX_STRING:
+			return field_fits_column(&parts->input, column);
 		default:
 			return false;
 	}

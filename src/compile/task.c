@@ -38,7 +38,7 @@ field_index(List *fields, int column)
 static int
 fields_and_totals(const TaskPipeline *grouper)
 {
-	return list_length(grouper->groups->fields) + grouper->grouping->total_words;
+	return grouper->grouping->field_count + grouper->grouping->total_words;
 }
 
 /* Asking is what makes the device compute a result. */
@@ -53,8 +53,11 @@ place_in_groups(TaskPipeline *grouper, int number)
 		grouper->task->is_unfit |=
 			!field_fits_column(&grouper->grouping->shapes[place], field->column);
 	if (aggregate >= 0)
+	{
 		grouper->task->is_unfit |=
 			!aggregate_fits_column(&grouper->grouping->aggregates[aggregate], field->column);
+		place = grouper->grouping->aggregates[aggregate].field;
+	}
 	return place >= 0 ? place : fields_and_totals(grouper) + place_in(&grouper->results, number);
 }
 
@@ -357,7 +360,6 @@ compile_grouper(Task *task, ChainGroups *groups)
 	TaskPipeline *grouper = compile_pipeline(task, groups->input);
 	TaskStep *sink = new_step(grouper, STAGE_AGGREGATE, NULL);
 	Grouping *grouping = grouper->grouping = palloc(sizeof(Grouping));
-	int fields = list_length(groups->fields);
 
 	grouper->groups = groups;
 	grouper->spec.sink = SINK_GROUPS;
@@ -368,10 +370,13 @@ compile_grouper(Task *task, ChainGroups *groups)
 	grouper->spec.key_count = groups->key_count;
 	grouper->spec.total_words = grouping->total_words;
 	grouper->spec.expected_rows = groups->plan->plan.plan_rows;
-	grouper->spec.outputs.count = fields;
-	grouper->outputs = palloc(fields * sizeof(Output));
-	for (int field = 0; field < fields && !task->is_unfit; field++)
+	grouper->spec.outputs.count = grouping->field_count;
+	grouper->outputs = palloc(grouping->field_count * sizeof(Output));
+	for (int field = 0; field < grouping->field_count; field++)
+	{
 		grouper->outputs[field] = register_output(field, &grouping->shapes[field]);
+		grouper->outputs[field].extreme = grouping->extremes[field];
+	}
 	return grouper;
 }
 
@@ -442,7 +447,7 @@ static void
 return_groups(TaskPipeline *result)
 {
 	const TaskPipeline *grouper = result->grouper;
-	int fields = list_length(grouper->groups->fields);
+	int fields = grouper->grouping->field_count;
 	int columns = fields_and_totals(grouper);
 
 	result->spec.outputs.count = columns;
@@ -511,6 +516,8 @@ task_output_of(Task *task, int column)
 		return place_in(&result->stored, column);
 	if ((aggregate = field_index(groups->aggregates, column)) < 0)
 		return field_index(groups->fields, column);
+	if (task->grouping->aggregates[aggregate].field != NO_FIELD)
+		return task->grouping->aggregates[aggregate].field;
 	if (!chain_group_field(groups, column)->is_on_device ||
 		!aggregate_fits_column(&task->grouping->aggregates[aggregate],
 							   chain_column(task->chain, column)->var))

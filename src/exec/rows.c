@@ -19,18 +19,32 @@ rows_of_columns(const Chain *chain, List *numbers)
 	return rows;
 }
 
+static int
+field_position(const GroupField *field)
+{
+	return field->column->varattno - 1;
+}
+
 Rows
 rows_of_groups(const Task *task)
 {
-	int fields = list_length(task->chain->aggregation->fields);
+	const Grouping *grouping = task->grouping;
+	int fields = grouping->field_count;
 	Rows rows = {palloc(task_result_pipeline(task)->spec.outputs.count * sizeof(RowsColumn)),
 				 fields};
 	ListCell *cell;
 
+	for (int field = 0; field < fields; field++)
+		rows.columns[field].encoding = grouping->shapes[field].encoding;
 	foreach(cell, task->chain->aggregation->fields)
-		rows.columns[foreach_current_index(cell)] =
-			(RowsColumn){.encoding = task->grouping->shapes[foreach_current_index(cell)].encoding,
-						 .position = ((GroupField *) lfirst(cell))->column->varattno - 1};
+		rows.columns[foreach_current_index(cell)].position = field_position(lfirst(cell));
+	foreach(cell, task->chain->aggregation->aggregates)
+	{
+		int field = grouping->aggregates[foreach_current_index(cell)].field;
+
+		if (field != NO_FIELD)
+			rows.columns[field].position = field_position(lfirst(cell));
+	}
 	return rows;
 }
 
@@ -87,11 +101,12 @@ rows_read_group(Rows *rows, const Task *task, TupleTableSlot *slot)
 	rows_totals(rows, task->grouping, totals);
 	foreach(cell, task->chain->aggregation->aggregates)
 	{
-		int position = ((GroupField *) lfirst(cell))->column->varattno - 1;
+		const AggregateParts *parts = &task->grouping->aggregates[foreach_current_index(cell)];
+		int position = field_position(lfirst(cell));
 
-		slot->tts_values[position] =
-			aggregate_result(&task->grouping->aggregates[foreach_current_index(cell)], totals,
-							 &slot->tts_isnull[position]);
+		if (parts->field == NO_FIELD)
+			slot->tts_values[position] =
+				aggregate_result(parts, totals, &slot->tts_isnull[position]);
 	}
 	rows_read(rows, slot);
 }

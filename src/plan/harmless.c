@@ -194,7 +194,7 @@ check_aggregate(const Level *level, Aggref *aggregate, int *steps)
 		(aggregate->aggdistinct != NIL && !equal_values_are_identical(level, input, steps)) ||
 		!check_expression(level, (Node *) list_make2(input, aggregate->aggfilter), steps))
 		return false;
-	if (aggregation == AGGREGATION_MIN || aggregation == AGGREGATION_MAX)
+	if (aggregation_picks_input(aggregation))
 		return equal_values_are_identical(level, input, steps);
 	return aggregation == AGGREGATION_COUNT || cannot_overflow(level, input, steps);
 }

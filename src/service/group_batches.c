@@ -92,7 +92,7 @@ can_be_merged(const GroupTable *table)
 static bool
 may_spill(const PipelineRun *run)
 {
-	return budget_allows_batches(&run->task->budget) && groups_count(&run->groups) > 0 &&
+	return budget_allows_batches(&run->task->budget) && groups_hold_rows(&run->groups) &&
 		   run->merge_level < MOST_LEVELS && can_be_merged(&run->groups.table);
 }
 

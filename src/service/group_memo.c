@@ -23,15 +23,15 @@ fields_can_wait(const PipelineRun *run, const Op *ops, uint32_t op_count)
 {
 	const GroupTable *table = &run->groups.table;
 
-	for (uint32_t field = 0; field < table->output_count; field++)
+	for (uint32_t field = 0; field < table->fixed_count; field++)
 		if (field >= op_count || ops[field].code != OP_COLUMN || ops[field].result != field)
 			return false;
-	for (uint32_t at = table->output_count; at < op_count; at++)
-		if (ops[at].result < table->output_count)
+	for (uint32_t at = table->fixed_count; at < op_count; at++)
+		if (ops[at].result < table->fixed_count)
 			return false;
 	for (int at = 0; at < table->accumulator_count; at++)
 		if (run->groups.accumulators[at].kind != ACCUMULATE_ROWS &&
-			run->groups.accumulators[at].input < table->output_count)
+			run->groups.accumulators[at].input < table->fixed_count)
 			return false;
 	return true;
 }
@@ -98,7 +98,7 @@ build_memo(PipelineRun *run, const KeySource *sources, uint32_t count, uint64_t 
 		NULL)
 		return false;
 	run->groups.table.memo = memo;
-	run->stages[run->stage_count - 1].deferred_ops = run->groups.table.output_count;
+	run->stages[run->stage_count - 1].deferred_ops = run->groups.table.fixed_count;
 	return true;
 }
 

@@ -67,7 +67,10 @@ groups_open(Groups *groups, Owner *owner, const PipelineSpec *spec, Output *outp
 								 .accumulator_count = spec->accumulators.count,
 								 .total_words = spec->total_words}};
 	for (int field = 0; field < table->output_count; field++)
+	{
 		table->record_words += outputs[field].from.kind == VALUE_DECIMAL ? 2 : 1;
+		table->fixed_count += outputs[field].extreme == EXTREME_NONE;
+	}
 
 	/* A GPU's warps share the replicas, so it can do with fewer. */
 	if (device.report.is_cuda)
@@ -96,6 +99,14 @@ uint32_t
 groups_count(const Groups *groups)
 {
 	return LESSER(groups->status.groups, groups->table.capacity);
+}
+
+bool
+groups_hold_rows(const Groups *groups)
+{
+	return groups->table.fixed_count < groups->table.output_count
+			   ? groups->status.took_extremes != 0
+			   : groups_count(groups) > 0;
 }
 
 GroupTable

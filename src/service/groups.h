@@ -23,6 +23,8 @@ extern bool groups_open(Groups *groups, Owner *owner, const PipelineSpec *spec, 
 extern void groups_free(Groups *groups);
 
 extern uint32_t groups_count(const Groups *groups);
+/* A group can exist while all its rows still wait for the heap. */
+extern bool groups_hold_rows(const Groups *groups);
 /* As for a RowStore: mirror first, describe later. */
 extern GroupTable groups_mirror(Groups *groups, Arguments *arguments);
 extern void groups_describe(const Groups *groups, Arguments *arguments, GroupTable *described);
