@@ -5,11 +5,15 @@
 #define GPUJOIN_AGGREGATE_H
 
 #include "extreme.h"
+#include "twofold.h"
 
 /* Inputs past these bounds could overflow a total in one order of addition and not in another. */
 #define SUMMABLE_DECIMAL_BITS 110
 #define SUMMABLE_DOUBLE 1e100
 #define SUMMABLE_SINGLE 1e25
+/* Between these, squares are summable and their residues do not underflow. */
+#define LEAST_SQUARABLE 1e-100
+#define MOST_SQUARABLE 1e40
 
 INLINE int64_t
 ranked(int value_kind, Value value, bool *exact)
@@ -144,12 +148,18 @@ totals_index(const GroupTable *table, uint32_t group, uint32_t replica)
 	return (uint64_t) copy * table->replicated_groups + group;
 }
 
+INLINE uint32_t
+lane_replica(const GroupTable *table, const Warp *warp)
+{
+	return (warp->index * LANES + LANE) & (table->replicas - 1);
+}
+
 INLINE void
 accumulate(int kind, const GroupTable *table, Accumulator accumulator, const Warp *warp,
 		   const uint32_t *groups, bool *exact)
 {
 	const Vector *input = warp->registers + accumulator.input;
-	uint32_t replica = (warp->index * LANES + LANE) & (table->replicas - 1);
+	uint32_t replica = lane_replica(table, warp);
 	uint64_t *totals = table->totals + accumulator.word;
 	uint32_t stride = table->total_words;
 	Value part = word_value(0);
@@ -187,6 +197,79 @@ accumulate(int kind, const GroupTable *table, Accumulator accumulator, const War
 		add_to_total(kind, totals, totals + 1, part, OWNS_REPLICA, exact);
 }
 
+/* Returns what the word held. */
+INLINE double
+add_to_double(uint64_t *total, double amount, bool exclusive)
+{
+	double before;
+
+	if (!exclusive)
+		return atomic_add_double(total, amount);
+	before = bits_float((int64_t) *total);
+	*total = (uint64_t) float_bits(before + amount);
+	return before;
+}
+
+INLINE double
+take_double(uint64_t *total, bool exclusive)
+{
+	uint64_t taken = exclusive ? *total : atomic_swap64(total, 0);
+
+	if (exclusive)
+		*total = 0;
+	return bits_float((int64_t) taken);
+}
+
+/*
+ * A word's old value tells how the addition rounded, so the two words need not change at once. A
+ * residue that has grown would itself round coarsely, and is moved up.
+ */
+INLINE void
+add_to_twofold(uint64_t *total, uint64_t *residue_total, Twofold part, bool exclusive)
+{
+	Twofold sum = twofold_sum(add_to_double(total, part.rounded, exclusive), part.rounded);
+	double residue = sum.residue + part.residue;
+
+	if (residue != 0 &&
+		fabs(add_to_double(residue_total, residue, exclusive)) > fabs(sum.rounded) * DBL_EPSILON)
+	{
+		residue = take_double(residue_total, exclusive);
+		sum = twofold_sum(add_to_double(total, residue, exclusive), residue);
+		add_to_double(residue_total, sum.residue, exclusive);
+	}
+}
+
+/* Returns whether every input was in range. */
+OUTLINE bool
+accumulate_twofold(const GroupTable *table, Accumulator accumulator, const Warp *warp,
+				   const uint32_t *groups)
+{
+	const Vector *input = warp->registers + accumulator.input;
+	uint32_t replica = lane_replica(table, warp);
+	bool exact = true;
+
+	FOR_ITEMS_ROLLED(i, warp->count)
+		if (warp->live[i] && vector_has_value(input, i) && bits_float(input->low[i]) != 0)
+		{
+			uint32_t group = table->key_count > 0 ? groups[i] : 0;
+			uint64_t *total = table->totals +
+							  totals_index(table, group, replica) * table->total_words +
+							  accumulator.word;
+			Twofold part = {bits_float(input->low[i]), 0};
+			double size = fabs(part.rounded);
+
+			if (accumulator.kind == ACCUMULATE_SQUARES_TWOFOLD)
+			{
+				exact &=
+					float_is_infinite(size) || !(size < LEAST_SQUARABLE || size > MOST_SQUARABLE);
+				part = twofold_product(size, size);
+			}
+			add_to_twofold(total, total + 1, part,
+						   OWNS_REPLICA && group < table->replicated_groups);
+		}
+	return exact;
+}
+
 /* Finding a group may be repeated, and a row is counted only once it has one. */
 CALLED_ONCE void
 stage_aggregate(Warp *warp, int index)
@@ -221,6 +304,12 @@ stage_aggregate(Warp *warp, int index)
 			SPECIALISED(ACCUMULATE_NULLS, accumulate(known, table, one, warp, groups, &exact))
 			SPECIALISED(ACCUMULATE_SUM, accumulate(known, table, one, warp, groups, &exact))
 			SPECIALISED(ACCUMULATE_SUM_WIDE, accumulate(known, table, one, warp, groups, &exact))
+			case ACCUMULATE_SUM_TWOFOLD:
+			case ACCUMULATE_SQUARES_TWOFOLD:
+				exact &= accumulate_twofold(table, one, warp, groups);
+				break;
+			case ACCUMULATE_RESIDUE:
+				break;
 			default:
 				accumulate(one.kind, table, one, warp, groups, &exact);
 		}
@@ -261,13 +350,22 @@ group_finish(const GroupFinish *finish, uint64_t item)
 	{
 		Accumulator one = table->accumulators[each];
 		bool is_wide = one.kind == ACCUMULATE_SUM_WIDE;
+		bool has_residue = accumulator_has_residue(one.kind);
+		uint64_t *sum = (uint64_t *) sums[one.word].values + group;
+		uint64_t *next_sum = (uint64_t *) sums[one.word + (is_wide || has_residue)].values + group;
 		Value part = word_value((int64_t) totals[one.word]);
 
 		if (is_wide)
 			part.high = (int64_t) (totals[one.word + 1] - (part.low < 0));
-		add_to_total(one.kind, (uint64_t *) sums[one.word].values + group,
-					 (uint64_t *) sums[one.word + is_wide].values + group, part,
-					 group >= replicated, &exact);
+		if (has_residue)
+		{
+			Twofold twofold = {bits_float(part.low), 0};
+
+			add_to_twofold(sum, next_sum, twofold, group >= replicated);
+		}
+		else
+			add_to_total(one.kind == ACCUMULATE_RESIDUE ? ACCUMULATE_SUM_DOUBLE : one.kind, sum,
+						 next_sum, part, group >= replicated, &exact);
 	}
 	if (!exact)
 		WRITE_SHARED(uint64_t, &table->status->inexact, 1);

@@ -253,7 +253,7 @@ typedef struct Output
 	uint8_t extreme; /* which of its group's strings; these are the last outputs */
 } Output;
 
-/* Every accumulator starts as zero bits. An SQL aggregate reads up to four of them. */
+/* Every accumulator starts as zero bits. An SQL aggregate reads several of them. */
 typedef enum AccumulatorKind
 {
 	ACCUMULATE_ROWS,
@@ -262,10 +262,21 @@ typedef enum AccumulatorKind
 	ACCUMULATE_SUM_WIDE, /* two signed words: low + high * 2^64 */
 	ACCUMULATE_SUM_DOUBLE,
 	ACCUMULATE_SUM_SINGLE,
-	ACCUMULATE_MIN, /* the complement of what ACCUMULATE_MAX would hold */
-	ACCUMULATE_MAX, /* the value's rank as a word, with the sign bit flipped */
-	ACCUMULATE_MARK /* decimals: the largest display scale, or MARK_NAN; floats: any but -0 */
+	ACCUMULATE_MIN,	 /* the complement of what ACCUMULATE_MAX would hold */
+	ACCUMULATE_MAX,	 /* the value's rank as a word, with the sign bit flipped */
+	ACCUMULATE_MARK, /* decimals: the largest display scale, or MARK_NAN; floats: any but -0 */
+
+	/* Sums of floats that lose almost nothing. A residue must have the next word. */
+	ACCUMULATE_SUM_TWOFOLD,
+	ACCUMULATE_SQUARES_TWOFOLD,
+	ACCUMULATE_RESIDUE /* what rounding took from the word before; it reads no rows */
 } AccumulatorKind;
+
+INLINE bool
+accumulator_has_residue(int kind)
+{
+	return kind == ACCUMULATE_SUM_TWOFOLD || kind == ACCUMULATE_SQUARES_TWOFOLD;
+}
 
 #define MARK_NAN 255
 

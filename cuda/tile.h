@@ -133,6 +133,7 @@ leading_zeros(uint64_t bits)
 #define atomic_or32(address, value) atomicOr(address, value)
 #define atomic_swap32_if(address, expected, value) atomicCAS(address, expected, value)
 #define atomic_add64(address, value) atomicAdd((unsigned long long *) (address), value)
+#define atomic_swap64(address, value) atomicExch((unsigned long long *) (address), value)
 #define atomic_max64(address, value) atomicMax((unsigned long long *) (address), value)
 #define atomic_swap64_if(address, expected, value) \
 	atomicCAS((unsigned long long *) (address), expected, value)
@@ -268,6 +269,7 @@ warp_read_lane(uint64_t word, int lane)
 #define atomic_swap32_if(address, expected, value) \
 	__sync_val_compare_and_swap(address, expected, value)
 #define atomic_add64(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
+#define atomic_swap64(address, value) __atomic_exchange_n(address, value, __ATOMIC_RELAXED)
 #define atomic_swap64_if(address, expected, value) \
 	__sync_val_compare_and_swap(address, expected, value)
 
@@ -289,7 +291,7 @@ atomic_max64(uint64_t *address, uint64_t value)
 		;
 }
 
-INLINE void
+INLINE double
 atomic_add_double(uint64_t *address, double value)
 {
 	double *total = (double *) address;
@@ -301,6 +303,7 @@ atomic_add_double(uint64_t *address, double value)
 		sum = seen + value;
 	while (
 		!__atomic_compare_exchange(total, &seen, &sum, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+	return seen;
 }
 
 /* There are as many replicas as warps. */

@@ -10,8 +10,8 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgrprotos.h"
 
-/* Two wide sums, a count of NULLs and a mark. */
-#define MOST_WORDS_AN_AGGREGATE 6
+/* Two sums of two words, a count of NULLs, and the least and the greatest value. */
+#define MOST_WORDS_AN_AGGREGATE 7
 
 /* count(*) has none. */
 static Expr *
@@ -87,23 +87,30 @@ add_field(Program *program, Grouping *grouping, Expr *field, bool is_operand, Ex
 	return true;
 }
 
+static int
+add_accumulator(Grouping *grouping, AccumulatorKind kind, int input)
+{
+	int word = grouping->total_words;
+
+	grouping->accumulators[grouping->accumulator_count++] =
+		(Accumulator){kind, encoding_kind(grouping->shapes[input].encoding), input, word};
+	grouping->total_words += kind == ACCUMULATE_SUM_WIDE ? 2 : 1;
+	return word;
+}
+
 /* Returns the accumulator's first word. Aggregates share those that they have in common. */
 static int
 accumulator(Grouping *grouping, AccumulatorKind kind, int input)
 {
-	Accumulator *found = grouping->accumulators;
+	int word;
 
-	while (found < grouping->accumulators + grouping->accumulator_count &&
-		   (found->kind != kind || found->input != input))
-		found++;
-	if (found == grouping->accumulators + grouping->accumulator_count)
-	{
-		*found = (Accumulator){kind, encoding_kind(grouping->shapes[input].encoding), input,
-							   grouping->total_words};
-		grouping->accumulator_count++;
-		grouping->total_words += kind == ACCUMULATE_SUM_WIDE ? 2 : 1;
-	}
-	return found->word;
+	for (int at = 0; at < grouping->accumulator_count; at++)
+		if (grouping->accumulators[at].kind == kind && grouping->accumulators[at].input == input)
+			return grouping->accumulators[at].word;
+	word = add_accumulator(grouping, kind, input);
+	if (accumulator_has_residue(kind))
+		add_accumulator(grouping, ACCUMULATE_RESIDUE, input);
+	return word;
 }
 
 static AccumulatorKind
@@ -118,6 +125,15 @@ value_accumulator(Aggregation aggregation, Form form)
 	if (form == FORM_FLOAT4 || form == FORM_FLOAT8)
 		return ACCUMULATE_SUM_DOUBLE;
 	return form == FORM_INT8 || form == FORM_DECIMAL ? ACCUMULATE_SUM_WIDE : ACCUMULATE_SUM;
+}
+
+static void
+compile_float_variance(Grouping *grouping, int input, AggregateParts *parts)
+{
+	parts->value = accumulator(grouping, ACCUMULATE_SUM_TWOFOLD, input);
+	parts->squares = accumulator(grouping, ACCUMULATE_SQUARES_TWOFOLD, input);
+	parts->least = accumulator(grouping, ACCUMULATE_MIN, input);
+	parts->greatest = accumulator(grouping, ACCUMULATE_MAX, input);
 }
 
 static const char *
@@ -179,6 +195,12 @@ compile_totals(Program *program, const Aggref *aggregate, Grouping *grouping, Ag
 	parts->nulls = accumulator(grouping, ACCUMULATE_NULLS, source);
 	if (aggregation == AGGREGATION_COUNT)
 		return NULL;
+
+	if (aggregation_is_variance(aggregation) && encoding_kind(parts->input.encoding) == VALUE_FLOAT)
+	{
+		compile_float_variance(grouping, source, parts);
+		return NULL;
+	}
 
 	/* Of equal values that print differently, PostgreSQL picks one by the order of the rows. */
 	if (!sums && parts->input.scale_varies)
@@ -280,7 +302,8 @@ input_count(const AggregateParts *parts, const int64 *totals, bool *is_null)
 {
 	int64 count = totals[parts->rows] - (parts->nulls != NO_WORD ? totals[parts->nulls] : 0);
 
-	*is_null = count == 0 && parts->aggregation != AGGREGATION_COUNT;
+	*is_null = count <= aggregation_is_of_sample(parts->aggregation) &&
+			   parts->aggregation != AGGREGATION_COUNT;
 	return count;
 }
 
@@ -306,6 +329,24 @@ aggregate_rank(const AggregateParts *parts, const int64 *totals, bool *is_null)
 	return is_float ? float_key(float_rank(rank)) : rank;
 }
 
+static Twofold
+twofold_total(const int64 *words)
+{
+	return (Twofold){bits_float(words[0]), bits_float(words[1])};
+}
+
+static Datum
+variance_result(const AggregateParts *parts, const int64 *totals, int64 count)
+{
+	if (encoding_kind(parts->input.encoding) != VALUE_FLOAT)
+		return numeric_variance(
+			parts->aggregation, count, sum_as_numeric(parts, totals),
+			decimal_to_numeric(wide_total(totals + parts->squares), parts->squares_scale));
+	return Float8GetDatum(float_variance(
+		parts->aggregation, count, twofold_total(totals + parts->value),
+		twofold_total(totals + parts->squares), totals[parts->least] == ~totals[parts->greatest]));
+}
+
 Datum
 aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null)
 {
@@ -316,9 +357,7 @@ aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null
 	if (*is_null || parts->aggregation == AGGREGATION_COUNT)
 		return Int64GetDatum(count);
 	if (aggregation_is_variance(parts->aggregation))
-		return variance_result(
-			parts->aggregation, count, sum_as_numeric(parts, totals),
-			decimal_to_numeric(wide_total(totals + parts->squares), parts->squares_scale), is_null);
+		return variance_result(parts, totals, count);
 	if (parts->aggregation != AGGREGATION_SUM && !averages)
 		return extreme_result(parts, totals[parts->value]);
 

@@ -21,8 +21,10 @@ typedef struct AggregateParts
 	int nulls;
 	int value;
 	int mark;
-	int squares; /* a variance's wide sum of them */
+	int squares; /* a variance's sum of them */
 	int squares_scale;
+	int least; /* these two are equal if floats do not vary at all */
+	int greatest;
 	int field; /* the least or greatest string is a field, and has no totals; else NO_FIELD */
 } AggregateParts;
 

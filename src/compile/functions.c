@@ -114,9 +114,9 @@ static DeviceFunction functions[] = {
 	EQUALITY(F_ENUM_, , REQUIRES_NOTHING),
 };
 
-#define OF_EXACT_NUMBERS(prefix) \
-	case prefix##_INT2: case prefix##_INT4: case prefix##_INT8: case prefix##_NUMERIC
-#define OF_NUMBERS(prefix) OF_EXACT_NUMBERS(prefix): case prefix##_FLOAT4: case prefix##_FLOAT8
+#define OF_NUMBERS(prefix) \
+	case prefix##_INT2: case prefix##_INT4: case prefix##_INT8: \
+	case prefix##_FLOAT4: case prefix##_FLOAT8: case prefix##_NUMERIC
 #define OF_ORDERED(prefix) \
 	OF_NUMBERS(prefix): case prefix##_DATE: case prefix##_TIME: \
 	case prefix##_TIMESTAMP: case prefix##_TIMESTAMPTZ: case prefix##_OID
@@ -140,13 +140,13 @@ device_aggregation(Oid function)
 			return AGGREGATION_MIN_STRING;
 		case F_MAX_TEXT: case F_MAX_BPCHAR:
 			return AGGREGATION_MAX_STRING;
-		OF_EXACT_NUMBERS(F_VAR_POP):
+		OF_NUMBERS(F_VAR_POP):
 			return AGGREGATION_VAR_POP;
-		OF_EXACT_NUMBERS(F_VAR_SAMP): OF_EXACT_NUMBERS(F_VARIANCE):
+		OF_NUMBERS(F_VAR_SAMP): OF_NUMBERS(F_VARIANCE):
 			return AGGREGATION_VAR_SAMP;
-		OF_EXACT_NUMBERS(F_STDDEV_POP):
+		OF_NUMBERS(F_STDDEV_POP):
 			return AGGREGATION_STDDEV_POP;
-		OF_EXACT_NUMBERS(F_STDDEV_SAMP): OF_EXACT_NUMBERS(F_STDDEV):
+		OF_NUMBERS(F_STDDEV_SAMP): OF_NUMBERS(F_STDDEV):
 			return AGGREGATION_STDDEV_SAMP;
 		default:
 			return AGGREGATION_NONE;

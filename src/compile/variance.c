@@ -6,16 +6,38 @@
 #include "compile/decimal.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
 
+/* Each moves some 50 more bits of a sum into its last term. */
+#define GATHERING_PASSES 4
+
+static bool
+takes_root(Aggregation aggregation)
+{
+	return aggregation == AGGREGATION_STDDEV_POP || aggregation == AGGREGATION_STDDEV_SAMP;
+}
+
 bool
 aggregation_is_variance(Aggregation aggregation)
 {
 	return aggregation == AGGREGATION_VAR_POP || aggregation == AGGREGATION_VAR_SAMP ||
-		   aggregation == AGGREGATION_STDDEV_POP || aggregation == AGGREGATION_STDDEV_SAMP;
+		   takes_root(aggregation);
+}
+
+bool
+aggregation_is_of_sample(Aggregation aggregation)
+{
+	return aggregation == AGGREGATION_VAR_SAMP || aggregation == AGGREGATION_STDDEV_SAMP;
+}
+
+static Wide
+divisor(Aggregation aggregation, int64 count)
+{
+	return (Wide) count * (count - aggregation_is_of_sample(aggregation));
 }
 
 static Oid
@@ -79,15 +101,13 @@ root_at_same_scale(Datum square)
 }
 
 Datum
-variance_result(Aggregation aggregation, int64 count, Datum sum, Datum squares, bool *is_null)
+numeric_variance(Aggregation aggregation, int64 count, Datum sum, Datum squares)
 {
-	bool of_sample = aggregation == AGGREGATION_VAR_SAMP || aggregation == AGGREGATION_STDDEV_SAMP;
 	Datum zero = decimal_to_numeric(0, 0);
 	Datum spread;
 	Datum variance;
 
-	*is_null = count <= of_sample;
-	if (*is_null || numeric_is_nan(DatumGetNumeric(sum)))
+	if (numeric_is_nan(DatumGetNumeric(sum)))
 		return sum;
 
 	/* This drops only zeros. The dividend's scale is the least that the quotient can have. */
@@ -97,8 +117,43 @@ variance_result(Aggregation aggregation, int64 count, Datum sum, Datum squares, 
 	if (!exceeds(spread, zero))
 		return zero;
 	variance = DirectFunctionCall2(numeric_div, spread,
-								   decimal_to_numeric((Wide) count * (count - of_sample), 0));
-	return aggregation == AGGREGATION_VAR_POP || aggregation == AGGREGATION_VAR_SAMP
-			   ? variance
-			   : root_at_same_scale(variance);
+								   decimal_to_numeric(divisor(aggregation, count), 0));
+	return takes_root(aggregation) ? root_at_same_scale(variance) : variance;
+}
+
+/* count * squares - sum * sum. Its terms are exact, so their cancelling loses nothing. */
+static double
+float_spread(double count, Twofold sum, Twofold squares)
+{
+	const Twofold products[] = {
+		twofold_product(count, squares.rounded), twofold_product(-sum.rounded, sum.rounded),
+		twofold_product(count, squares.residue), twofold_product(-2 * sum.rounded, sum.residue),
+		twofold_product(-sum.residue, sum.residue)};
+	double terms[2 * lengthof(products)];
+
+	memcpy(terms, products, sizeof(terms));
+	for (int pass = 0; pass < GATHERING_PASSES; pass++)
+		for (int at = 1; at < (int) lengthof(terms); at++)
+		{
+			Twofold pair = twofold_sum(terms[at - 1], terms[at]);
+
+			terms[at - 1] = pair.residue;
+			terms[at] = pair.rounded;
+		}
+	return terms[lengthof(terms) - 1];
+}
+
+double
+float_variance(Aggregation aggregation, int64 count, Twofold sum, Twofold squares, bool all_equal)
+{
+	double spread = float_spread((double) count, sum, squares);
+	double variance;
+
+	/* An infinite input gives NaN too. */
+	if (isnan(spread))
+		return get_float8_nan();
+	if (all_equal || spread <= 0)
+		return 0;
+	variance = spread / (double) divisor(aggregation, count);
+	return takes_root(aggregation) ? sqrt(variance) : variance;
 }

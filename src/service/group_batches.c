@@ -118,6 +118,10 @@ plan_total(Task *task, Span *ops, Accumulator partial, uint16_t column, uint8_t 
 		merged.kind = ACCUMULATE_MAX;
 	else if (partial.kind == ACCUMULATE_SUM_DOUBLE || partial.kind == ACCUMULATE_SUM_SINGLE)
 		merged = (Accumulator){partial.kind, VALUE_FLOAT, input, partial.word};
+	else if (accumulator_has_residue(partial.kind))
+		merged = (Accumulator){ACCUMULATE_SUM_TWOFOLD, VALUE_FLOAT, input, partial.word};
+	else if (partial.kind == ACCUMULATE_RESIDUE)
+		merged = (Accumulator){ACCUMULATE_SUM_DOUBLE, VALUE_FLOAT, input, partial.word};
 	else if (partial.kind == ACCUMULATE_SUM_WIDE)
 		merged = (Accumulator){partial.kind, VALUE_DECIMAL, input, partial.word};
 	next[0] = op_load_source(column, merged.value_kind, input);

@@ -42,6 +42,7 @@ static uint32_t ballot(int flag, int line);
 #define atomicAdd(address, value) \
 	_Generic(*(address), double : add_double, uint32_t : add32, default : add64)(address, value)
 #define BLOCK_THREADS WARP_LANES
+#define atomicExch(address, value) __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST)
 #define atomicOr __sync_fetch_and_or
 #define atomicCAS __sync_val_compare_and_swap
 
@@ -57,7 +58,7 @@ add64(unsigned long long *address, uint64_t value)
 	return __sync_fetch_and_add(address, value);
 }
 
-static void
+static double
 add_double(double *address, double value)
 {
 	double seen = *address;
@@ -66,6 +67,7 @@ add_double(double *address, double value)
 	do
 		sum = seen + value;
 	while (!__atomic_compare_exchange(address, &seen, &sum, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
+	return seen;
 }
 
 static void

@@ -3,6 +3,7 @@
  */
 #include <math.h>
 
+#include "devices.h"
 #include "grouping.h"
 
 #define FLOAT(value) NUMBER(float_bits(value))
@@ -88,8 +89,17 @@ accumulate(const Rows *source, AccumulatorKind kind, int key_count)
 	}
 	plan_load(plan, key_count, column_of(source, 0, 0));
 	plan_accumulator(plan, kind, source->kinds[0], key_count);
+	if (accumulator_has_residue(kind))
+		plan_accumulator(plan, ACCUMULATE_RESIDUE, VALUE_FLOAT, key_count);
 	plan_groups(plan, source, key_count, key_count + 1);
 	return execute_or_fail(plan);
+}
+
+static Wide
+whole_twofold(const Cell *words)
+{
+	return (Wide) bits_float((int64_t) words[0].number) +
+		   (Wide) bits_float((int64_t) words[1].number);
 }
 
 static void
@@ -104,6 +114,8 @@ check_total(const Rows *source, AccumulatorKind kind, Wide wanted)
 		CHECK_EQUAL(execution.failure, FAILURE_NONE);
 		CHECK_EQUAL(rows->count, 1);
 		rows = kind == ACCUMULATE_SUM_WIDE ? with_wide_total(rows) : rows;
+		if (accumulator_has_residue(kind))
+			row_at(rows, 0)[key_count].number = whole_twofold(row_at(rows, 0) + key_count);
 		CHECK(row_at(rows, 0)[key_count].number == wanted);
 	}
 }
@@ -129,6 +141,29 @@ TEST(groups_total_floats)
 	ADD_ROW(source, FLOAT(-NAN));
 	check_total(source, ACCUMULATE_MAX, FLOAT_NAN_BITS ^ INT64_MIN);
 	check_total(source, ACCUMULATE_MIN, float_rank(float_bits(-10)) ^ INT64_MAX);
+}
+
+/* These sums need 55 and 95 bits. Their residues are whole numbers, and so add up exactly. */
+TEST(groups_keep_what_rounding_takes_from_floats)
+{
+	Rows *source = rows_new("f");
+	Wide sum = 0;
+	Wide squares = 0;
+
+	for (uint32_t row = 0; row < 20000; row++)
+	{
+		int64_t number = (int64_t) (random_word() >> 23);
+
+		ADD_ROW(source, row % 9 == 0 ? NULL_CELL : FLOAT((double) number));
+		sum += row % 9 == 0 ? 0 : number;
+		squares += row % 9 == 0 ? 0 : (Wide) number * number;
+	}
+	for (uint32_t devices = 1; devices <= 2; devices++)
+	{
+		use_devices(devices);
+		check_total(source, ACCUMULATE_SUM_TWOFOLD, sum);
+		check_total(source, ACCUMULATE_SQUARES_TWOFOLD, squares);
+	}
 }
 
 TEST(groups_total_wide_decimals)
@@ -160,5 +195,7 @@ TEST(groups_fail_when_a_total_could_be_inexact)
 		CHECK_EQUAL(accumulate(decimals, ACCUMULATE_SUM_WIDE, key_count).failure, FAILURE_INEXACT);
 		CHECK_EQUAL(accumulate(decimals, ACCUMULATE_MAX, key_count).failure, FAILURE_INEXACT);
 		CHECK_EQUAL(accumulate(floats, ACCUMULATE_SUM_DOUBLE, key_count).failure, FAILURE_INEXACT);
+		CHECK_EQUAL(accumulate(floats, ACCUMULATE_SQUARES_TWOFOLD, key_count).failure,
+					FAILURE_INEXACT);
 	}
 }
