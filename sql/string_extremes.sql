@@ -33,10 +33,10 @@ SELECT aggregates_on_device('SELECT d.id, max(label) ' || :'parcels' || ' GROUP 
 SELECT aggregates_on_device('SELECT d.id, max(label), sum(p.id) ' || :'parcels' || ' GROUP BY 1 ORDER BY 3 LIMIT 3');
 
 -- The device goes on with an extreme: beside DISTINCT, and as the key of a later join.
-SELECT aggregates_on_device('SELECT region, count(DISTINCT code), min(label), max(DISTINCT code) ' || :'parcels' || ' GROUP BY 1');
+SELECT aggregates_on_device('SELECT region, count(DISTINCT label), min(code), max(DISTINCT label) ' || :'parcels' || ' GROUP BY 1');
 SELECT offloads('SELECT region, count(DISTINCT code), max(bay) ' || :'parcels' || ' GROUP BY 1');
 \set latest 'SELECT p.id, last, first FROM parcel p JOIN (SELECT max(rising) AS last, min(label) AS first FROM parcel JOIN depot d ON d.id = depot GROUP BY parcel.id % 3000) g ON last = rising'
-SELECT aggregates_on_device(:'latest');
+SELECT aggregates_on_device(:'latest'), property(plan_of(:'latest'), 'Custom Plan Provider');
 
 -- The order of the rows decides between 'a' and 'a '.
 SELECT aggregates_on_host('SELECT max(loose)::text ' || :'parcels');

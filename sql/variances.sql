@@ -32,6 +32,7 @@ SELECT aggregates_on_device(format('SELECT p.id, %s FROM reading r RIGHT JOIN pr
 SELECT aggregates_on_device('SELECT p.id ' || :'readings' || ' GROUP BY 1 HAVING stddev(whole) > 1240000000');
 SELECT aggregates_on_device('SELECT p.id, variance(whole) ' || :'readings' || ' GROUP BY 1 ORDER BY 2 DESC LIMIT 3');
 SELECT aggregates_on_device('SELECT p.id, stddev(price) ' || :'readings' || ' GROUP BY 1 ORDER BY 2 LIMIT 3');
+SELECT aggregates_on_device('SELECT site, stddev(DISTINCT price), count(*) ' || :'readings' || ' GROUP BY 1');
 
 -- A sample of one NaN has no variance. The last group's deviation is just short of a half.
 CREATE TABLE special (probe int, amount numeric(20,0));
