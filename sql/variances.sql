@@ -7,7 +7,7 @@ CREATE DOMAIN quantity AS int;
 CREATE TABLE reading (id int, probe int, small int2, whole int, big int8, price numeric(12,2), tiny numeric(13,12),
     hundreds numeric(8,-2), loose numeric, items quantity, ratio float8, valid boolean);
 INSERT INTO reading
-SELECT i, i % 23, nullif(i % 600 - 300, 5) * 100, hashint4(i), hashint4(-i) * 1000003::int8, nullif(i % 997, 1) * 0.37,
+SELECT i, i % 23, nullif(i % 600 - 300, 5) * 100, hashint4(i), hashint4(-i) * 100003::int8, nullif(i % 997, 1) * 0.37,
     i % 7 * 1e-12, i * 100, round(i % 89 / 7.0, i % 23 % 4), i % 11, i % 64 / 4.0, nullif(i % 9, 0) > 1
 FROM generate_series(1, 12000) i;
 CREATE TABLE probe AS SELECT i AS id, i % 4 AS site FROM generate_series(0, 24) i;
@@ -72,7 +72,7 @@ SELECT DISTINCT stddev(site + 0.1::float8) :readings GROUP BY site;
 -- What does not fit is left to PostgreSQL, by the plan or once it shows.
 SELECT aggregates_on_host('SELECT stddev(tiny * 0.5) ' || :'readings');
 SELECT argument, falls_back(format('SELECT stddev(%s) %s', argument, :'readings'))
-FROM unnest(ARRAY['big * 100', '9000000000000000000 - r.id', 'price * 1e22', 'ratio * 1e60', 'ratio * 1e-150']) argument;
+FROM unnest(ARRAY['big * 1000', '9000000000000000000 - r.id', 'price * 1e22', 'ratio * 1e60', 'ratio * 1e-150']) argument;
 UPDATE reading SET loose = 'Infinity' WHERE id = 77;
 SELECT plans_gpujoin('SELECT site, stddev(loose) ' || :'readings' || ' GROUP BY site');
 
