@@ -59,23 +59,71 @@ run_float_op(const Op *op, Operands on)
 	}
 }
 
-INLINE void
-run_decimal_op(int code, const Op *op, Operands on)
+/* The bits that the largest of a register's decimals needs; over 64 if one is wide. */
+INLINE int
+decimal_tile_bits(const Vector *vector, int count)
 {
-	Value factor = op->constant;
+	uint64_t low = 0;
+	uint64_t high = 0;
 
-	FOR_ITEMS(i, on.count)
+	FOR_ITEMS_APART(i, count)
+	{
+		int64_t sign = vector->low[i] >> 63;
+		uint64_t present = vector_has_value(vector, i) ? UINT64_MAX : 0;
+
+		low |= (uint64_t) (vector->low[i] ^ sign) & present;
+		high |= (uint64_t) (vector->high[i] ^ sign) & present;
+	}
+	return high != 0 ? DECIMAL_BITS : 65 - leading_zeros(low);
+}
+
+/* Whether every result fits a word. Only a core gains by that: its loop is then vectorised. */
+INLINE bool
+decimal_op_is_narrow(int code, const Op *op, Operands on)
+{
+	int a;
+	int b;
+
+	if (LANES > 1 || code == OP_DECIMAL_NEGATE || code == OP_DECIMAL_ABSOLUTE)
+		return false;
+	a = decimal_tile_bits(on.a, on.count);
+	b = code == OP_DECIMAL_RESCALE ? decimal_bits(value_decimal(op->constant))
+								   : decimal_tile_bits(on.b, on.count);
+	return (code == OP_DECIMAL_ADD || code == OP_DECIMAL_SUBTRACT ? GREATER(a, b) : a + b) < 63;
+}
+
+INLINE void
+run_decimal_loop(int code, bool narrow, Value factor, Operands on)
+{
+	FOR_ITEMS_APART(i, on.count)
 	{
 		int a_scale = on.a->state[i] & ~STATE_NO_VALUE;
 		int b_scale = on.b->state[i] & ~STATE_NO_VALUE;
 		int scale = code == OP_DECIMAL_MULTIPLY ? a_scale + b_scale : GREATER(a_scale, b_scale);
+		Value a = vector_value(on.a, VALUE_DECIMAL, i);
 		Value b = code == OP_DECIMAL_RESCALE ? factor : vector_value(on.b, VALUE_DECIMAL, i);
 		Value value;
-		bool valid = decimal_arithmetic(code, vector_value(on.a, VALUE_DECIMAL, i), b, &value);
+		bool valid = narrow || decimal_arithmetic(code, a, b, &value);
 
+		if (narrow)
+		{
+			value.low = (int64_t) (code == OP_DECIMAL_ADD		 ? (uint64_t) a.low + b.low
+								   : code == OP_DECIMAL_SUBTRACT ? (uint64_t) a.low - b.low
+																 : (uint64_t) a.low * b.low);
+			value.high = value.low >> 63;
+		}
 		on.result->state[i] = (uint8_t) (strict_state(on, i, valid) | scale);
 		vector_set(on.result, VALUE_DECIMAL, i, value);
 	}
+}
+
+INLINE void
+run_decimal_op(int code, const Op *op, Operands on)
+{
+	if (decimal_op_is_narrow(code, op, on))
+		run_decimal_loop(code, true, op->constant, on);
+	else
+		run_decimal_loop(code, false, op->constant, on);
 }
 
 INLINE void
