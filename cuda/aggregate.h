@@ -154,6 +154,39 @@ lane_replica(const GroupTable *table, const Warp *warp)
 	return (warp->index * LANES + LANE) & (table->replicas - 1);
 }
 
+/* Most tiles have no NULL and no NaN to count. */
+INLINE bool
+tile_adds_nothing(int kind, Accumulator accumulator, const Warp *warp)
+{
+	const Vector *input = warp->registers + accumulator.input;
+	uint8_t adds = 0;
+
+	if (kind == ACCUMULATE_NULLS)
+		FOR_ITEMS_APART(i, warp->count)
+			adds |= warp->live[i] & !vector_has_value(input, i);
+	else if (kind == ACCUMULATE_MARK && accumulator.marks_only_nan)
+		FOR_ITEMS_APART(i, warp->count)
+			adds |= warp->live[i] & vector_has_value(input, i) & (input->high[i] == INT64_MAX);
+	else
+		return false;
+	return !warp_any(adds != 0);
+}
+
+INLINE Accumulator
+as_words(Accumulator accumulator)
+{
+	accumulator.value_kind = VALUE_WORD;
+	return accumulator;
+}
+
+/* Only a core gains by knowing that a tile's decimals are all words. */
+INLINE bool
+tile_is_narrow(Accumulator accumulator, const Warp *warp)
+{
+	return LANES == 1 && accumulator.value_kind == VALUE_DECIMAL &&
+		   decimal_tile_bits(warp->registers + accumulator.input, warp->count) < 64;
+}
+
 INLINE void
 accumulate(int kind, const GroupTable *table, Accumulator accumulator, const Warp *warp,
 		   const uint32_t *groups, bool *exact)
@@ -164,6 +197,8 @@ accumulate(int kind, const GroupTable *table, Accumulator accumulator, const War
 	uint32_t stride = table->total_words;
 	Value part = word_value(0);
 
+	if (tile_adds_nothing(kind, accumulator, warp))
+		return;
 	if (table->key_count > 0)
 	{
 		GroupTable layout = *table;
@@ -303,7 +338,12 @@ stage_aggregate(Warp *warp, int index)
 			SPECIALISED(ACCUMULATE_ROWS, accumulate(known, table, one, warp, groups, &exact))
 			SPECIALISED(ACCUMULATE_NULLS, accumulate(known, table, one, warp, groups, &exact))
 			SPECIALISED(ACCUMULATE_SUM, accumulate(known, table, one, warp, groups, &exact))
-			SPECIALISED(ACCUMULATE_SUM_WIDE, accumulate(known, table, one, warp, groups, &exact))
+			case ACCUMULATE_SUM_WIDE:
+				if (tile_is_narrow(one, warp))
+					accumulate(ACCUMULATE_SUM_WIDE, table, as_words(one), warp, groups, &exact);
+				else
+					accumulate(ACCUMULATE_SUM_WIDE, table, one, warp, groups, &exact);
+				break;
 			case ACCUMULATE_SUM_TWOFOLD:
 			case ACCUMULATE_SQUARES_TWOFOLD:
 				exact &= accumulate_twofold(table, one, warp, groups);

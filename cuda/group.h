@@ -1,8 +1,9 @@
 /*
  * Finds or creates the group of each row.
  *
- * The creator of a group locks an empty slot, writes the record, and publishes the group's number
- * there. It waits for nothing meanwhile, so whoever waits on a locked slot is soon released.
+ * A warp locks an empty slot for each new key of its tile, takes numbers for all those groups at
+ * once, writes their records, and publishes the numbers in the slots. It waits for nothing
+ * meanwhile: a row that meets a locked slot tries again afterwards.
  *
  * Slots, records and copied strings start as zeros and are written once. A cached read that is not
  * zero is therefore final, and only a zero has to be read again from coherent memory. Records are
@@ -17,6 +18,7 @@
 
 #define SLOT_TAG(hash) ((hash) & ~(uint64_t) UINT32_MAX)
 
+#define LEAST_PREFETCHED_SLOTS (1 << 18)
 #define GROUP_LOCKED UINT64_MAX
 #define RECORD_DISGUISE 0xa5c3e187b4d2f096
 
@@ -115,27 +117,25 @@ field_keep(const GroupTable *table, int field, const Vector *fields, int i, uint
 	return value;
 }
 
-/* Returns NO_ROW if the table or its heap is full. */
-OUTLINE uint32_t
-group_create(const GroupTable *table, const Vector *fields, int i)
+INLINE bool
+record_reserve_heap(const GroupTable *table, const Vector *fields, int i, uint64_t *offset)
 {
 	uint64_t size = 0;
-	uint64_t offset = 0;
-	uint64_t nulls = 0;
-	uint64_t group;
-	uint64_t *record;
-	int word = 1;
 
+	*offset = 0;
 	for (int field = 0; field < table->fixed_count; field++)
 		if (table->outputs[field].copied && vector_has_value(fields + field, i))
 			size += bytes_footprint(fields + field, i);
-	if (!heap_reserve(&table->heap, size, &offset))
-		return NO_ROW;
-	group = atomic_add64(&table->status->groups, 1);
-	if (group >= table->capacity)
-		return NO_ROW;
+	return heap_reserve(&table->heap, size, offset);
+}
 
-	record = group_record(table, (uint32_t) group);
+OUTLINE void
+record_write(const GroupTable *table, uint32_t group, const Vector *fields, int i, uint64_t offset)
+{
+	uint64_t *record = group_record(table, group);
+	uint64_t nulls = 0;
+	int word = 1;
+
 	for (int field = 0; field < table->fixed_count; field++)
 	{
 		Value value = field_keep(table, field, fields, i, &offset);
@@ -147,7 +147,6 @@ group_create(const GroupTable *table, const Vector *fields, int i)
 			record[word++] = (uint64_t) value.high ^ RECORD_DISGUISE;
 	}
 	record[0] = nulls ^ RECORD_DISGUISE;
-	return (uint32_t) group;
 }
 
 INLINE uint64_t
@@ -156,44 +155,67 @@ group_hash(uint64_t hash, int kind, Value value, bool is_null)
 	return is_null ? hash_mix(hash, RECORD_DISGUISE) : value_hash(hash, kind, value);
 }
 
-INLINE uint32_t
-group_find_or_create(const GroupTable *table, uint64_t hash, const Vector *fields, int i)
+typedef enum Search
 {
-	uint64_t at = hash;
-	uint32_t group = NO_ROW;
-	bool done = false;
-	bool waited = false;
+	SEARCH_OVER,
+	SEARCH_AGAIN,
+	SEARCH_HOLDS_LOCK
+} Search;
 
-	/* One exit, so that a creator publishes before it can wait for its warp's other lanes. */
-	while (!done)
+/* Sets *found to the group, or to the slot that it has locked. At most half the slots are full. */
+INLINE Search
+group_search(const GroupTable *table, uint64_t hash, const Vector *fields, int i, uint32_t *found)
+{
+	for (uint32_t at = (uint32_t) hash;; at++)
 	{
-		uint64_t *slot = table->slots + (at & (table->slot_count - 1));
+		uint64_t *slot = table->slots + (*found = at & (table->slot_count - 1));
 		uint64_t owner = READ_CACHED(uint64_t, slot);
 
 		if (owner == 0 || owner == GROUP_LOCKED)
 			owner = READ_FRESH(uint64_t, slot);
-		/* The creator found no room. If all its waiters tried in turn, they would take very long.
-		 */
-		if (owner == 0 && waited)
-		{
-			group = NO_ROW;
-			done = true;
-		}
-		else if (owner == 0 && (owner = atomic_swap64_if(slot, 0, GROUP_LOCKED)) == 0)
-		{
-			group = group_create(table, fields, i);
-			PUBLISH(uint64_t, slot, group == NO_ROW ? 0 : SLOT_TAG(hash) | (group + 1));
-			done = true;
-		}
-		else if (owner != GROUP_LOCKED)
-		{
-			group = (uint32_t) owner - 1;
-			done = SLOT_TAG(owner) == SLOT_TAG(hash) && group_matches(table, group, fields, i);
-			at++;
-		}
-		waited = owner == GROUP_LOCKED;
+		if (owner == 0 && (owner = atomic_swap64_if(slot, 0, GROUP_LOCKED)) == 0)
+			return SEARCH_HOLDS_LOCK;
+		if (owner == GROUP_LOCKED)
+			return SEARCH_AGAIN;
+		*found = (uint32_t) owner - 1;
+		if (SLOT_TAG(owner) == SLOT_TAG(hash) && group_matches(table, *found, fields, i))
+			return SEARCH_OVER;
 	}
-	return group;
+}
+
+/* Replaces the slots that items have locked by new groups. Returns false if one found no room. */
+OUTLINE bool
+groups_create(const GroupTable *table, const Warp *warp, const uint64_t *hashes, uint8_t *searches,
+			  uint32_t *groups)
+{
+	ITEM_ARRAY uint64_t offsets[ITEMS];
+	ITEM_ARRAY uint32_t numbers[ITEMS];
+	FLAG_ARRAY uint8_t fits[ITEMS];
+	Selection selection;
+	bool is_full = false;
+	uint64_t first;
+
+	FOR_ITEMS(i, warp->count)
+	{
+		fits[i] = searches[i] == SEARCH_HOLDS_LOCK &&
+				  record_reserve_heap(table, warp->registers, i, &offsets[i]);
+		numbers[i] = NO_ROW;
+	}
+	tile_select(&selection, fits, warp->count);
+	first = warp_reserve(&table->status->groups, selection.count);
+	FOR_SELECTED(i, rank, &selection)
+		if (first + rank < table->capacity)
+			record_write(table, numbers[i] = (uint32_t) first + rank, warp->registers, i,
+						 offsets[i]);
+	FOR_ITEMS(i, warp->count)
+		if (searches[i] == SEARCH_HOLDS_LOCK)
+		{
+			PUBLISH(uint64_t, table->slots + groups[i],
+					numbers[i] == NO_ROW ? 0 : SLOT_TAG(hashes[i]) | (numbers[i] + 1));
+			is_full |= (groups[i] = numbers[i]) == NO_ROW;
+			searches[i] = SEARCH_OVER;
+		}
+	return !warp_any(is_full);
 }
 
 /* Gives each flagged item its group, or NO_ROW if there is no room for a new one. */
@@ -202,9 +224,14 @@ groups_find(const GroupTable *table, const Warp *warp, const uint8_t *flags, uin
 {
 	const Vector *keys = warp->registers;
 	ITEM_ARRAY uint64_t hashes[ITEMS];
+	FLAG_ARRAY uint8_t searches[ITEMS];
+	bool has_room = true;
 
 	FOR_ITEMS(i, warp->count)
+	{
 		hashes[i] = HASH_SEED;
+		searches[i] = flags[i] ? SEARCH_AGAIN : SEARCH_OVER;
+	}
 	for (int key = 0; key < table->key_count; key++)
 	{
 		int kind = table->outputs[key].from.kind;
@@ -214,12 +241,25 @@ groups_find(const GroupTable *table, const Warp *warp, const uint8_t *flags, uin
 				hashes[i] = group_hash(hashes[i], kind, vector_value(keys + key, kind, i),
 									   !vector_has_value(keys + key, i));
 	}
-	FOR_ITEMS_ROLLED(i, warp->count)
+	if (table->slot_count >= LEAST_PREFETCHED_SLOTS)
+		FOR_ITEMS(i, warp->count)
+			prefetch_line(table->slots + (hashes[i] & (table->slot_count - 1)));
+	while (has_room && tile_any(searches, warp->count))
 	{
-		if (flags[i])
-			groups[i] = group_find_or_create(table, hashes[i], keys, i);
-		warp_sync();
+		bool holds_lock = false;
+
+		FOR_ITEMS_ROLLED(i, warp->count)
+		{
+			if (searches[i] == SEARCH_AGAIN)
+				searches[i] = group_search(table, hashes[i], keys, i, &groups[i]);
+			holds_lock |= searches[i] == SEARCH_HOLDS_LOCK;
+			warp_sync();
+		}
+		has_room = !warp_any(holds_lock) || groups_create(table, warp, hashes, searches, groups);
 	}
+	FOR_ITEMS(i, warp->count)
+		if (searches[i] == SEARCH_AGAIN)
+			groups[i] = NO_ROW;
 }
 
 /* Gives each item its place in the memo, or NO_ROW. A missing inner row has id 0. */

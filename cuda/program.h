@@ -284,8 +284,9 @@ typedef struct Accumulator
 {
 	uint8_t kind;
 	uint8_t value_kind;
-	uint8_t input; /* a register */
-	uint16_t word; /* its first word among a group's */
+	uint8_t input;		 /* a register */
+	uint16_t word;		 /* its first word among a group's */
+	bool marks_only_nan; /* the input's display scale is known */
 } Accumulator;
 
 #endif

@@ -90,10 +90,12 @@ add_field(Program *program, Grouping *grouping, Expr *field, bool is_operand, Ex
 static int
 add_accumulator(Grouping *grouping, AccumulatorKind kind, int input)
 {
+	ValueKind value_kind = encoding_kind(grouping->shapes[input].encoding);
 	int word = grouping->total_words;
 
 	grouping->accumulators[grouping->accumulator_count++] =
-		(Accumulator){kind, encoding_kind(grouping->shapes[input].encoding), input, word};
+		(Accumulator){kind, value_kind, input, word,
+					  value_kind == VALUE_DECIMAL && !grouping->shapes[input].scale_varies};
 	grouping->total_words += kind == ACCUMULATE_SUM_WIDE ? 2 : 1;
 	return word;
 }

@@ -101,6 +101,10 @@ group_batches_tend(PipelineRun *run)
 {
 	uint64_t growth = groups_growth(&run->groups);
 
+	/* Streamed rows are counted only as they come, and a join can multiply any. */
+	if (!run->batch.input.transient && run->fan_out == 1)
+		run->groups.share_seen = (double) run->status.rows_out[run->stage_count - 1] /
+								 (double) GREATER(run->source_rows, 1);
 	if (growth == 0 || growth <= budget_room(&run->task->budget) / 4 * 3 || !may_spill(run))
 		return groups_tend(&run->groups, run->task->arguments);
 	return spill_partial_groups(run) && reopen_groups(run);
@@ -111,19 +115,19 @@ static Accumulator
 plan_total(Task *task, Span *ops, Accumulator partial, uint16_t column, uint8_t input)
 {
 	Op *next = task->ops + ops->first + ops->count;
-	Accumulator merged = {ACCUMULATE_SUM, VALUE_WORD, input, partial.word};
+	Accumulator merged = {ACCUMULATE_SUM, VALUE_WORD, input, .word = partial.word};
 	uint8_t high = input + 1;
 
 	if (keeps_largest(&partial))
 		merged.kind = ACCUMULATE_MAX;
 	else if (partial.kind == ACCUMULATE_SUM_DOUBLE || partial.kind == ACCUMULATE_SUM_SINGLE)
-		merged = (Accumulator){partial.kind, VALUE_FLOAT, input, partial.word};
+		merged = (Accumulator){partial.kind, VALUE_FLOAT, input, .word = partial.word};
 	else if (accumulator_has_residue(partial.kind))
-		merged = (Accumulator){ACCUMULATE_SUM_TWOFOLD, VALUE_FLOAT, input, partial.word};
+		merged = (Accumulator){ACCUMULATE_SUM_TWOFOLD, VALUE_FLOAT, input, .word = partial.word};
 	else if (partial.kind == ACCUMULATE_RESIDUE)
-		merged = (Accumulator){ACCUMULATE_SUM_DOUBLE, VALUE_FLOAT, input, partial.word};
+		merged = (Accumulator){ACCUMULATE_SUM_DOUBLE, VALUE_FLOAT, input, .word = partial.word};
 	else if (partial.kind == ACCUMULATE_SUM_WIDE)
-		merged = (Accumulator){partial.kind, VALUE_DECIMAL, input, partial.word};
+		merged = (Accumulator){partial.kind, VALUE_DECIMAL, input, .word = partial.word};
 	next[0] = op_load_source(column, merged.value_kind, input);
 	ops->count++;
 	if (partial.kind != ACCUMULATE_SUM_WIDE)

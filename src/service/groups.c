@@ -158,8 +158,11 @@ grow_table(Groups *groups, Arguments *arguments)
 	GroupTable old = groups->table;
 	uint64_t hoped = GREATER(8 * (uint64_t) old.capacity,
 							 LESSER(groups->expected, 64 * (uint64_t) old.capacity));
-	uint64_t capacity = GREATER(2 * (uint64_t) old.capacity,
-								affordable(budget, LESSER(hoped, MOST_GROUPS), group_size(&old)));
+	double at_this_rate = old.capacity / GREATER(groups->share_seen, 1 / (double) MOST_GROUPS);
+	uint64_t capacity = GREATER(
+		2 * (uint64_t) old.capacity,
+		affordable(budget, LESSER(hoped, (uint64_t) LESSER(at_this_rate, (double) MOST_GROUPS)),
+				   group_size(&old)));
 
 	if (capacity > MOST_GROUPS)
 		return budget_fail(budget, FAILURE_TOO_LARGE);

@@ -14,6 +14,7 @@ typedef struct Groups
 	GroupTable table;
 	GroupStatus status;
 	uint64_t expected;
+	double share_seen; /* a low guess at how much of the input has been added, or 0 */
 	bool memo_considered;
 	KdsColumn *columns; /* once finished: the outputs, then the words of the totals */
 } Groups;

@@ -139,7 +139,7 @@ plan_output(Plan *plan, ColumnId column)
 void
 plan_accumulator(Plan *plan, AccumulatorKind kind, int value_kind, int input)
 {
-	Accumulator one = {kind, value_kind, input, plan->next_pipeline.total_words};
+	Accumulator one = {kind, value_kind, input, .word = plan->next_pipeline.total_words};
 
 	extend(plan, ARRAY_ACCUMULATORS, &plan->next_pipeline.accumulators, &one, sizeof(one));
 	plan->next_pipeline.total_words += kind == ACCUMULATE_SUM_WIDE ? 2 : 1;
