@@ -86,3 +86,11 @@ SELECT plans_gpujoin($$ SELECT client FROM sale GROUP BY 1 HAVING 1 / (count(*) 
 
 -- A subquery whose rows are wanted whole runs by itself.
 SELECT offloads($$ SELECT c.id, g FROM client c JOIN (SELECT client, count(*) FROM sale GROUP BY 1) g ON g.client = c.id $$);
+
+-- A group can carry a numeric with no scale, which depends on its key.
+CREATE TABLE account (id int PRIMARY KEY, owner int, balance numeric, credit numeric(9, 2));
+INSERT INTO account SELECT i, i % 40, i % 40 * 0.5, i % 40 * 0.5 FROM generate_series(1, 200) i;
+ANALYZE account;
+SELECT offloads($$
+    SELECT * FROM account a LEFT JOIN (SELECT balance, id, count(*) FROM account GROUP BY 1, 2) g
+    ON g.balance = a.credit AND g.id = a.owner $$);

@@ -133,8 +133,11 @@ chain_survey(ChainColumn *column)
 	if (column->is_surveyed)
 		return column->survey;
 	column->is_surveyed = true;
+	/* The attributes of groups are not their plan's outputs. */
 	if (column->leaf->scans == NIL)
-		column->survey = survey_plan_output(column->leaf->state, column->attribute);
+		column->survey = survey_plan_output(column->leaf->state, column->leaf->groups != NULL
+																	 ? InvalidAttrNumber
+																	 : column->attribute);
 	foreach(cell, column->leaf->scans)
 	{
 		Relation table = scan_table(lfirst(cell));
