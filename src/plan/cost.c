@@ -27,6 +27,8 @@
 #define SPILL_ROW_SHARE 0.1
 #define SPILL_BYTE_SHARE 0.005
 #define VERDICT_ROW_SHARE 2.0
+/* As if one row in a thousand came back unforeseen, and took an index lookup. */
+#define UNDERESTIMATE_ROW_SHARE 0.05
 /* PostgreSQL does not divide the cost of pages among workers, though reading them is shared. */
 #define PAGE_SHARE 0.6
 /* Each toasted value is found through an index, and decompressed. */
@@ -57,6 +59,12 @@ Cost
 cost_to_transfer(double rows)
 {
 	return rows * cpu_tuple_cost;
+}
+
+Cost
+cost_of_underestimate(double rows_read)
+{
+	return rows_read * cpu_tuple_cost * UNDERESTIMATE_ROW_SHARE;
 }
 
 Cost

@@ -15,6 +15,11 @@ extern Cost cost_on_device(double rows);
 extern Cost cost_to_build(double rows);
 /* Of handing rows between the device and another plan node. */
 extern Cost cost_to_transfer(double rows);
+/*
+ * Joins above a task pay dearly for each row that its estimate has missed, and a depth inside it
+ * hardly at all. This is the expected loss, for a task that reads so many rows.
+ */
+extern Cost cost_of_underestimate(double rows_read);
 /* Of writing rows to batches on the host, and reading them back. */
 extern Cost cost_to_spill(double rows, int width);
 /* Of reading a table and applying its filters. */

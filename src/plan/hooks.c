@@ -10,6 +10,7 @@
 #include "plan/hazards.h"
 #include "plan/join.h"
 #include "plan/leaf.h"
+#include "plan/lookups.h"
 #include "plan/lower_groups.h"
 #include "plan/wrapper.h"
 #include "settings.h"
@@ -19,6 +20,8 @@
 static set_join_pathlist_hook_type previous_join_hook;
 static join_search_hook_type previous_search_hook;
 static create_upper_paths_hook_type previous_upper_hook;
+/* The query level whose present search for joins has no use for the device. */
+static const PlannerInfo *passed_over;
 
 static void
 note_declined(const char *what, const char *why)
@@ -63,16 +66,17 @@ recipe_for(PlannerInfo *root, RelOptInfo *rel, const RelOptInfo *result)
 }
 
 /*
- * The planner takes costs within 1% as equal, and the feed dwarfs the rest. Without a mark-up on a
- * task that leaves joins or an aggregation above it, chance would decide where the task ends.
+ * For a task that leaves joins or an aggregation above it. The planner takes costs within 1% as
+ * equal, and the feed dwarfs the rest, so with no mark-up chance would decide where the task ends.
  */
-static double
-markup(const PlannerInfo *root, const RelOptInfo *rel)
+static Cost
+marked_up(const PlannerInfo *root, const Recipe *recipe, Cost cost)
 {
-	bool is_top = bms_is_subset(root->all_baserels, rel->relids);
+	bool is_top = bms_is_subset(root->all_baserels, recipe->rel->relids);
 	bool is_grouped = root->parse->hasAggs || root->parse->groupClause != NIL;
 
-	return 1 + UNFINISHED_MARKUP * (!is_top + is_grouped);
+	return cost * (1 + UNFINISHED_MARKUP * (!is_top + is_grouped)) +
+		   (is_top ? 0 : cost_of_underestimate(recipe->rows_read));
 }
 
 static void
@@ -86,7 +90,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 
 	if (previous_join_hook != NULL)
 		previous_join_hook(root, rel, outer, inner, type, extra);
-	if (gpujoin_settings.mode == MODE_OFF)
+	if (gpujoin_settings.mode == MODE_OFF || root == passed_over)
 		return;
 	before = notes_on(rel)->best;
 	join_propose(rel, outer, inner, type, extra);
@@ -97,8 +101,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 	startup = TASK_COST + best->build_cost + rel->reltarget->cost.startup;
 	total = startup + best->run_cost + cost_to_transfer(rel->rows) +
 			rel->rows * rel->reltarget->cost.per_tuple;
-	startup *= markup(root, rel);
-	total *= markup(root, rel);
+	startup = marked_up(root, best, startup);
+	total = marked_up(root, best, total);
 	if (wrapper_may_win(rel, startup, total))
 		wrapper_add(rel, recipe_chain(root, best), recipe_links(best, NIL),
 					examine_query(root)->may_stop_early, startup, total);
@@ -141,7 +145,8 @@ explain_stock_join(PlannerInfo *root, RelOptInfo *rel)
 	if (obstacle == NULL && join_best(root, rel) == NULL)
 		obstacle = notes_on(rel)->obstacle;
 	/* With its aggregation, a join may yet be cheaper on the device. */
-	if (obstacle != NULL || !root->parse->hasAggs || !wrapper_is_worth_costing(rel))
+	if (obstacle != NULL || !root->parse->hasAggs || root == passed_over ||
+		!wrapper_is_worth_costing(rel))
 		note_declined("a join", obstacle != NULL ? obstacle : "its own plan is cheaper");
 }
 
@@ -158,6 +163,7 @@ search_joins(PlannerInfo *root, int levels, List *rels)
 				 !has_foreign_table(root);
 	RelOptInfo *rel;
 
+	passed_over = gpujoin_settings.mode == MODE_AUTO && lookups_beat_any_task(rels) ? root : NULL;
 	root->hasPseudoConstantQuals &= !hides;
 	if (previous_search_hook != NULL)
 		rel = previous_search_hook(root, levels, rels);

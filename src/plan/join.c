@@ -242,6 +242,7 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 
 	recipe->outer = input_recipe(root, candidate->outer);
 	recipe->inner = input_recipe(root, candidate->inner);
+	recipe->rows_read = recipe->outer->rows_read + recipe->inner->rows_read;
 	recipe->stock_joins = recipe->outer->stock_joins + recipe->inner->stock_joins;
 	if (recipe->outer->hazard_if_source || recipe->inner->hazard_if_built ||
 		(examine_query(root)->may_stop_early &&

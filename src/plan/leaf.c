@@ -100,6 +100,7 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 					   .build_cost = cheapest->startup_cost,
 					   .run_cost = cheapest->total_cost - cheapest->startup_cost +
 								   cost_to_transfer(cheapest->rows),
+					   .rows_read = cheapest->rows,
 					   .stock_joins = !IS_SIMPLE_REL(rel)};
 	foreach(cell, tables)
 	{
@@ -114,9 +115,14 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 		return recipe;
 	}
 
+	recipe->rows_read = 0;
 	foreach(cell, tables)
-		recipe->hazard_if_source |=
-			stops && conditions_are_hazardous(((RelOptInfo *) lfirst(cell))->baserestrictinfo);
+	{
+		const RelOptInfo *table = lfirst(cell);
+
+		recipe->hazard_if_source |= stops && conditions_are_hazardous(table->baserestrictinfo);
+		recipe->rows_read += table->tuples;
+	}
 	recipe->path =
 		is_table ? create_seqscan_path(root, rel, NULL, 0) : append_of_scans(root, rel, tables);
 	recipe->build_cost = 0;

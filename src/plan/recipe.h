@@ -15,8 +15,9 @@ typedef struct Recipe
 	Cost build_cost;
 	Cost run_cost;
 	double build_bytes;
-	int depths;		 /* of its own pipeline */
-	int stock_joins; /* leaves that are joins */
+	double rows_read; /* by all its leaves */
+	int depths;		  /* of its own pipeline */
+	int stock_joins;  /* leaves that are joins */
 	/* Reading ahead of the query could raise an error, or never end. */
 	bool hazard_if_source;
 	bool hazard_if_built;

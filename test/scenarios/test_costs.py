@@ -13,8 +13,37 @@ class Costs(Scenario):
             "VACUUM ANALYZE person",
         )
 
+    def plan(self, query):
+        return "\n".join(line for (line,) in self.session.rows(f"EXPLAIN {query}"))
+
     def is_offloaded(self, query):
-        return any("GpuJoin" in line for (line,) in self.session.rows(f"EXPLAIN {query}"))
+        return "GpuJoin" in self.plan(query)
+
+    def create_visits(self):
+        self.execute(
+            "CREATE TABLE visit AS SELECT i % 50000 AS id, i % 50000 AS twin"
+            " FROM generate_series(1, 200000) i; CREATE INDEX ON person (id)",
+            "VACUUM ANALYZE visit",
+            "SELECT gpujoin.prewarm('visit'), gpujoin.prewarm('person')",
+        )
+
+    def test_a_task_is_not_cut_short_where_its_rows_are_underestimated(self):
+        self.create_visits()
+        plan = self.plan(
+            "SELECT count(*) FROM visit v JOIN person a ON a.id = v.id AND a.id + 0 = v.twin"
+            " JOIN person b ON b.id = v.id + a.id"
+        )
+        self.assertIn("Depth 2", plan)
+        self.assertNotIn("Nested Loop", plan)
+
+    def test_lookups_are_passed_over_but_not_a_large_join_above_them(self):
+        self.create_visits()
+        self.execute("SET join_collapse_limit = 2")
+        lookups = "SELECT count(*) FROM person a JOIN person b ON b.id = a.id + 1 AND a.id < 5"
+        self.assertFalse(self.is_offloaded(lookups))
+        self.assertRegex(
+            self.plan(f"{lookups} JOIN visit v ON v.id = b.id"), r"(?s)GpuJoin.*Nested Loop"
+        )
 
     def test_toasted_values_are_charged_for_whether_resident_or_not(self):
         self.execute(
