@@ -38,6 +38,10 @@
 /* Each table or partition takes a round trip, and one that is read takes a chunk and a launch. */
 #define TABLE_COST 5.0
 #define STREAMED_TABLE_COST 15.0
+#define MANY_TABLES 32
+/* Under a LIMIT: of the estimated work, and the least for each row that is wanted. */
+#define LUCKY_SHARE 0.01
+#define LUCKY_ROW_SHARE 5.0
 #define STAGES_A_BUILD 6
 
 Cost
@@ -206,35 +210,20 @@ cost_to_stream(Relation table, const RelOptInfo *rel, Attributes attributes, dou
 					rel->tuples * cpu_tuple_cost * decoding / readers);
 }
 
-/* Of the toasted values in the rows that pass the table's filters. */
 static Cost
-cost_of_toast_output(Relation table, const RelOptInfo *rel, double share_a_page)
-{
-	return toast_pages(table, attributes_in(rel, NIL)) * Min(rel->rows / Max(rel->tuples, 1), 1) *
-		   share_a_page * seq_page_cost;
-}
-
-Cost
-cost_to_detoast(PlannerInfo *root, const RelOptInfo *rel)
-{
-	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-	Cost cost = cost_of_toast_output(table, rel, TOAST_PAGE_SHARE + TOAST_RETURN_SHARE);
-
-	table_close(table, NoLock);
-	return cost;
-}
-
-Cost
-cost_of_table(PlannerInfo *root, RelOptInfo *rel)
+cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting)
 {
 	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
 	Attributes attributes = attributes_in(rel, rel->baserestrictinfo);
 	double streamed = 1 - resident_share(table, rel, attributes);
-	Cost cost = TABLE_COST + cost_of_toast_output(table, rel, TOAST_RETURN_SHARE) +
+	Cost toast_output = toast_pages(table, attributes_in(rel, NIL)) * seq_page_cost *
+						Min(rel->rows / Max(rel->tuples, 1), 1);
+	Cost cost = TABLE_COST + toast_output * TOAST_RETURN_SHARE +
 				(streamed > 0 ? cost_to_stream(table, rel, attributes, streamed) : 0);
 	double rows = rel->tuples;
 	ListCell *cell;
 
+	*detoasting += toast_output * (TOAST_PAGE_SHARE + TOAST_RETURN_SHARE);
 	table_close(table, NoLock);
 	foreach(cell, rel->baserestrictinfo)
 	{
@@ -245,4 +234,41 @@ cost_of_table(PlannerInfo *root, RelOptInfo *rel)
 		rows *= clause_selectivity(root, (Node *) restriction, 0, JOIN_INNER, NULL);
 	}
 	return cost;
+}
+
+Cost
+cost_of_tables(PlannerInfo *root, List *rels, Cost stock_cost, Cost *detoasting)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	*detoasting = 0;
+	/* Such small partitions are not worth the time that it takes to look at each. */
+	if (list_length(rels) > MANY_TABLES && list_length(rels) * TABLE_COST > stock_cost)
+		return list_length(rels) * (TABLE_COST + STREAMED_TABLE_COST) + stock_cost;
+	foreach(cell, rels)
+		cost += cost_of_table(root, lfirst(cell), detoasting);
+	return cost;
+}
+
+/* Estimates of how rare the matches are err by orders of magnitude, so this takes a lucky case. */
+bool
+stock_may_stop_sooner(const PlannerInfo *root, const RelOptInfo *rel, Cost task)
+{
+	double wanted = root->tuple_fraction;
+	ListCell *cell;
+
+	if (wanted < 1)
+		return false;
+	foreach(cell, rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+		Cost run = (path->total_cost - path->startup_cost) * Min(wanted / Max(path->rows, 1), 1);
+
+		if (path->param_info == NULL && !IsA(path, CustomPath) &&
+			path->startup_cost + Max(run * LUCKY_SHARE, wanted * LUCKY_ROW_SHARE * cpu_tuple_cost) <
+				task)
+			return true;
+	}
+	return false;
 }

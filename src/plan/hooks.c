@@ -98,6 +98,9 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 	if ((best = recipe_for(root, rel, rel)) == NULL ||
 		(best == before && gpujoin_settings.mode != MODE_FORCE))
 		return;
+	if (gpujoin_settings.mode == MODE_AUTO && examine_query(root)->may_stop_early &&
+		stock_may_stop_sooner(root, rel, TASK_COST + recipe_cost(best)))
+		return;
 	startup = TASK_COST + best->build_cost + rel->reltarget->cost.startup;
 	total = startup + best->run_cost + cost_to_transfer(rel->rows) +
 			rel->rows * rel->reltarget->cost.per_tuple;

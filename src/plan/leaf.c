@@ -91,7 +91,8 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	bool stops = examine_query(root)->may_stop_early || input_may_be_endless(root, rel);
 	bool is_table = is_plain_table(root, rel);
 	List *tables = is_table ? list_make1(rel) : member_tables(root, rel);
-	Cost cost = 0;
+	Cost detoasting;
+	Cost cost = cost_of_tables(root, tables, cheapest->total_cost, &detoasting);
 	ListCell *cell;
 
 	*recipe = (Recipe){rel,
@@ -102,11 +103,7 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 								   cost_to_transfer(cheapest->rows),
 					   .rows_read = cheapest->rows,
 					   .stock_joins = !IS_SIMPLE_REL(rel)};
-	foreach(cell, tables)
-	{
-		cost += cost_of_table(root, lfirst(cell));
-		recipe->run_cost += cost_to_detoast(root, lfirst(cell));
-	}
+	recipe->run_cost += detoasting;
 	if (tables == NIL ||
 		(!forced && (!enable_seqscan || (cost > recipe_cost(recipe) && !only_scans(cheapest)))))
 	{

@@ -36,6 +36,13 @@ class Costs(Scenario):
         self.assertIn("Depth 2", plan)
         self.assertNotIn("Nested Loop", plan)
 
+    def test_a_limit_that_stock_may_soon_reach_stays_there(self):
+        self.create_visits()
+        query = "SELECT 1 FROM visit JOIN person USING (id) WHERE twin % 2 = 0 AND id % 3 = 0"
+        self.assertFalse(self.is_offloaded(f"{query} LIMIT 1"))
+        self.assertTrue(self.is_offloaded(f"{query} LIMIT 100000"))
+        self.assertTrue(self.is_offloaded(f"{query} ORDER BY twin + id LIMIT 1"))
+
     def test_lookups_are_passed_over_but_not_a_large_join_above_them(self):
         self.create_visits()
         self.execute("SET join_collapse_limit = 2")
