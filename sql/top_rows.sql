@@ -48,14 +48,14 @@ SELECT offloads($$
 
 -- Once the first rows have set a bound, the device drops most of the others.
 CREATE TABLE reading AS
-SELECT i AS id, i % 9 AS station, nullif(hashint4(i) % 100000, 7) AS level,
+SELECT i AS id, i % 9 AS station, hashint4(i) * 0.5 AS loose, nullif(hashint4(i) % 100000, 7) AS level,
        CASE WHEN i % 9000 = 0 THEN 'NaN' WHEN i % 9001 <> 0 THEN hashint4(i) / 64.0::float8 END AS speed,
        (CASE WHEN i % 9000 = 0 THEN 'NaN' WHEN i % 9001 <> 0 THEN hashint4(i) / 100.0 END)::numeric(12, 2) AS cost
 FROM generate_series(1, 60000) i;
 CREATE TABLE station AS SELECT i AS id FROM generate_series(0, 8) i;
 VACUUM ANALYZE reading, station;
 SELECT key, direction, offloads(query), total(offloaded_plan(query), 'Rows Removed by Limit') > 20000
-FROM unnest('{level, speed, cost, sum(cost), min(speed), max(level)}'::text[]) key,
+FROM unnest('{level, speed, cost, sum(cost), min(speed), max(level), sum(loose)}'::text[]) key,
      unnest('{ASC, DESC, NULLS FIRST}'::text[]) direction,
      format('SELECT r.id, %s FROM reading r JOIN station s ON s.id = r.station %s ORDER BY 2 %s, 1 LIMIT 30',
             key, CASE WHEN key LIKE '%(%' THEN 'GROUP BY 1' END, direction) query;

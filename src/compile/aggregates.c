@@ -243,16 +243,10 @@ compile_grouping(Program *program, List *fields, int key_count, List *aggregates
 	return obstacle;
 }
 
-static int64
-extreme_rank(const AggregateParts *parts, int64 total)
-{
-	return total ^ (parts->aggregation == AGGREGATION_MIN ? INT64_MAX : INT64_MIN);
-}
-
 static Datum
 extreme_result(const AggregateParts *parts, int64 total)
 {
-	int64 rank = extreme_rank(parts, total);
+	int64 rank = total ^ (parts->aggregation == AGGREGATION_MIN ? INT64_MAX : INT64_MIN);
 
 	switch (encoding_kind(parts->input.encoding))
 	{
@@ -307,28 +301,6 @@ input_count(const AggregateParts *parts, const int64 *totals, bool *is_null)
 	*is_null = count <= aggregation_is_of_sample(parts->aggregation) &&
 			   parts->aggregation != AGGREGATION_COUNT;
 	return count;
-}
-
-bool
-aggregate_has_rank(const AggregateParts *parts)
-{
-	return parts->aggregation == AGGREGATION_COUNT || parts->aggregation == AGGREGATION_SUM ||
-		   parts->aggregation == AGGREGATION_MIN || parts->aggregation == AGGREGATION_MAX;
-}
-
-Wide
-aggregate_rank(const AggregateParts *parts, const int64 *totals, bool *is_null)
-{
-	int64 count = input_count(parts, totals, is_null);
-	bool is_float = encoding_kind(parts->input.encoding) == VALUE_FLOAT;
-	int64 rank;
-
-	if (parts->aggregation == AGGREGATION_COUNT)
-		return count;
-	if (parts->aggregation == AGGREGATION_SUM)
-		return is_float ? float_key(totals[parts->value]) : exact_sum(parts, totals);
-	rank = extreme_rank(parts, totals[parts->value]);
-	return is_float ? float_key(float_rank(rank)) : rank;
 }
 
 static Twofold

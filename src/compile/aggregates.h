@@ -46,8 +46,5 @@ extern const char *compile_grouping(Program *program, List *fields, int key_coun
 
 /* Not for an aggregate that is a field. */
 extern Datum aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null);
-extern bool aggregate_has_rank(const AggregateParts *parts);
-/* A number that orders as the result does, for an aggregate that has one. */
-extern Wide aggregate_rank(const AggregateParts *parts, const int64 *totals, bool *is_null);
 
 #endif

@@ -23,42 +23,45 @@ field_fits_column(const Shape *shape, const Var *column)
 }
 
 bool
-aggregate_fits_column(const AggregateParts *parts, const Var *column)
+aggregate_group_result(const AggregateParts *parts, GroupResult *result)
 {
-	Encoding wanted = column_encoding(column);
-	ValueKind kind = encoding_kind(parts->input.encoding);
+	Form form = parts->input.encoding.form;
 
+	*result = (GroupResult){RESULT_COUNT,		  encoding_kind(parts->input.encoding),
+							(int16) parts->rows,  (int16) parts->nulls,
+							(int16) parts->value, (int16) parts->mark};
 	switch (parts->aggregation)
 	{
 		case AGGREGATION_COUNT:
+			result->value_kind = VALUE_WORD;
+			return true;
+		case AGGREGATION_SUM:
+			result->kind = RESULT_SUM;
+			result->value_kind = form == FORM_INT8 ? VALUE_DECIMAL : result->value_kind;
 			return true;
 		case AGGREGATION_AVG:
-			return kind == VALUE_FLOAT;
-		case AGGREGATION_SUM:
+			result->kind = RESULT_AVERAGE;
+			return result->value_kind == VALUE_FLOAT;
 		case AGGREGATION_MIN:
 		case AGGREGATION_MAX:
-			return kind != VALUE_BYTES && !parts->input.scale_varies && wanted.computable &&
-				   wanted.modifier == shape_scale(&parts->input);
-		case AGGREGATION_MIN_STRING:
-		case AGGREGATION_MAX_STRING:
-			return field_fits_column(&parts->input, column);
+			result->kind = parts->aggregation == AGGREGATION_MIN ? RESULT_MIN : RESULT_MAX;
+			return true;
 		default:
 			return false;
 	}
 }
 
-GroupResult
-aggregate_group_result(const AggregateParts *parts, const Var *column)
+bool
+aggregate_fits_column(const AggregateParts *parts, const Var *column)
 {
-	static const ResultKind kinds[] = {[AGGREGATION_COUNT] = RESULT_COUNT,
-									   [AGGREGATION_SUM] = RESULT_SUM,
-									   [AGGREGATION_AVG] = RESULT_AVERAGE,
-									   [AGGREGATION_MIN] = RESULT_MIN,
-									   [AGGREGATION_MAX] = RESULT_MAX};
+	Encoding wanted = column_encoding(column);
+	GroupResult result;
 
-	return (GroupResult){kinds[parts->aggregation], encoding_kind(column_encoding(column)),
-						 (int16) parts->rows,		(int16) parts->nulls,
-						 (int16) parts->value,		(int16) parts->mark};
+	if (parts->field != NO_FIELD)
+		return field_fits_column(&parts->input, column);
+	return aggregate_group_result(parts, &result) &&
+		   (result.kind == RESULT_COUNT || (!parts->input.scale_varies && wanted.computable &&
+											wanted.modifier == shape_scale(&parts->input)));
 }
 
 static bool

@@ -14,6 +14,7 @@ extern bool group_column_model(Expr *expression, bool is_key, Var **model);
 /* Whether the compiled values are what the model promised. */
 extern bool field_fits_column(const Shape *shape, const Var *column);
 extern bool aggregate_fits_column(const AggregateParts *parts, const Var *column);
-extern GroupResult aggregate_group_result(const AggregateParts *parts, const Var *column);
+/* Returns whether the device can compute the value, at least well enough to order groups by it. */
+extern bool aggregate_group_result(const AggregateParts *parts, GroupResult *result);
 
 #endif

@@ -65,11 +65,11 @@ GroupResult
 task_group_result(const TaskPipeline *grouper, int column)
 {
 	int aggregate = field_index(grouper->groups->aggregates, column);
+	GroupResult result = {RESULT_PRESENT, VALUE_WORD, NO_WORD, NO_WORD, NO_WORD, NO_WORD};
 
-	if (aggregate < 0)
-		return (GroupResult){RESULT_PRESENT, VALUE_WORD, NO_WORD, NO_WORD, NO_WORD, NO_WORD};
-	return aggregate_group_result(&grouper->grouping->aggregates[aggregate],
-								  chain_column(grouper->task->chain, column)->var);
+	if (aggregate >= 0)
+		aggregate_group_result(&grouper->grouping->aggregates[aggregate], &result);
+	return result;
 }
 
 /* Finds a column in a pipeline. Asking is what makes the source read it or an inner side keep it.
@@ -510,6 +510,7 @@ task_output_of(Task *task, int column)
 {
 	TaskPipeline *result = task_result_pipeline(task);
 	const ChainGroups *groups = task->chain->aggregation;
+	GroupResult value;
 	int aggregate;
 
 	if (groups == NULL)
@@ -518,12 +519,12 @@ task_output_of(Task *task, int column)
 		return field_index(groups->fields, column);
 	if (task->grouping->aggregates[aggregate].field != NO_FIELD)
 		return task->grouping->aggregates[aggregate].field;
-	if (!chain_group_field(groups, column)->is_on_device ||
-		!aggregate_fits_column(&task->grouping->aggregates[aggregate],
-							   chain_column(task->chain, column)->var))
+	if (!aggregate_group_result(&task->grouping->aggregates[aggregate], &value))
 		return -1;
-	result->outputs[result->spec.outputs.count] =
-		*column_outputs(result, list_make1_int(column), 0);
+	result->outputs[result->spec.outputs.count] = (Output){
+		.from = {fields_and_totals(result->grouper) + place_in(&result->grouper->results, column),
+				 SOURCE_RELATION, value.value_kind},
+		.width = value.value_kind == VALUE_DECIMAL ? sizeof(Value) : sizeof(int64)};
 	return (int) result->spec.outputs.count++;
 }
 

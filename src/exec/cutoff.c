@@ -16,9 +16,7 @@
 /* A lower rank sorts no later. Ranks are held as Values, since palloc does not align a Wide. */
 struct Cutoff
 {
-	const Grouping *grouping;
-	const AggregateParts *aggregate; /* the key is this, or else a column of the chunk */
-	int column;
+	int column; /* of the chunk */
 	ValueKind kind;
 	bool has_new_bound;
 	bool descending;
@@ -78,25 +76,15 @@ output_column(const GpuJoinState *state, AttrNumber position)
 	return IsA(output, Var) ? output->varattno : 0;
 }
 
-/* The device drops rows only by a key that it has as a column. */
 static bool
-find_key(const GpuJoinState *state, int column, Cutoff *cutoff)
+find_key(Task *task, int column, Cutoff *cutoff)
 {
-	const ChainGroups *groups = state->chain->aggregation;
-	Task *task = state->task;
-	ListCell *cell;
+	TaskPipeline *result = task_result_pipeline(task);
 
-	if (column == 0)
+	if (column == 0 || (cutoff->column = task_output_of(task, column)) < 0)
 		return false;
-	if ((cutoff->column = task_output_of(task, column)) >= 0)
-	{
-		cutoff->kind = task_result_pipeline(task)->outputs[cutoff->column].from.kind;
-		return task_result_pipeline(task)->spec.expects_bound = cutoff->kind != VALUE_BYTES;
-	}
-	foreach(cell, groups->aggregates)
-		if (((GroupField *) lfirst(cell))->column->varattno == column)
-			cutoff->aggregate = &cutoff->grouping->aggregates[foreach_current_index(cell)];
-	return aggregate_has_rank(cutoff->aggregate);
+	cutoff->kind = result->outputs[cutoff->column].from.kind;
+	return result->spec.expects_bound = cutoff->kind != VALUE_BYTES;
 }
 
 Cutoff *
@@ -105,7 +93,7 @@ cutoff_create(const GpuJoinState *state)
 	Node *skipped;
 	const Sort *sort;
 	const DeviceFunction *order;
-	Cutoff head = {state->task->grouping, .worst = decimal_value(WORST_RANK)};
+	Cutoff head = {.worst = decimal_value(WORST_RANK)};
 
 	if (state->sort == NULL || !state->sort->bounded || state->sort->bound < 1 ||
 		state->sort->bound > MOST_WANTED)
@@ -117,7 +105,7 @@ cutoff_create(const GpuJoinState *state)
 							state->chain->aggregation != NULL ? state->chain->root->filters : NIL);
 	if (!function_compares_operands(order) || expression_may_raise(skipped, NIL) ||
 		contain_volatile_functions(skipped) ||
-		!find_key(state, output_column(state, sort->sortColIdx[0]), &head))
+		!find_key(state->task, output_column(state, sort->sortColIdx[0]), &head))
 		return NULL;
 	head.descending = order->flag == ORDER_GREATER;
 	head.nulls_first = sort->nullsFirst[0];
@@ -128,25 +116,11 @@ cutoff_create(const GpuJoinState *state)
 static Wide
 rank_of_next(const Cutoff *cutoff, const Rows *rows)
 {
-	Wide rank;
-	bool is_null;
+	const KdsColumn *column = &rows->columns[cutoff->column].data;
+	Value value = kds_value(column, rows->next);
+	Wide rank = cutoff->kind == VALUE_FLOAT ? float_key(value.low) : value_decimal(value);
 
-	if (cutoff->aggregate != NULL)
-	{
-		int64 totals[MAX_TOTAL_WORDS];
-
-		rows_totals(rows, cutoff->grouping, totals);
-		rank = aggregate_rank(cutoff->aggregate, totals, &is_null);
-	}
-	else
-	{
-		const RowsColumn *column = &rows->columns[cutoff->column];
-		Value value = kds_value(&column->data, rows->next);
-
-		is_null = kds_is_null(&column->data, rows->next);
-		rank = cutoff->kind == VALUE_FLOAT ? float_key(value.low) : value_decimal(value);
-	}
-	if (is_null)
+	if (kds_is_null(column, rows->next))
 		return cutoff->nulls_first ? ~WORST_RANK : WORST_RANK;
 	return cutoff->descending ? ~rank : rank;
 }
@@ -184,7 +158,7 @@ cutoff_admit(Cutoff *cutoff)
 	qsort(cutoff->ranks, cutoff->count, sizeof(Value), compare_ranks);
 	cutoff->count = cutoff->wanted;
 	cutoff->worst = cutoff->ranks[cutoff->count - 1];
-	cutoff->has_new_bound = cutoff->aggregate == NULL;
+	cutoff->has_new_bound = true;
 }
 
 void

@@ -98,7 +98,9 @@ rows_read_group(Rows *rows, const Task *task, TupleTableSlot *slot)
 	int64 totals[MAX_TOTAL_WORDS];
 	ListCell *cell;
 
-	rows_totals(rows, task->grouping, totals);
+	for (int word = 0; word < task->grouping->total_words; word++)
+		totals[word] =
+			((const int64 *) rows->columns[rows->value_count + word].data.values)[rows->next];
 	foreach(cell, task->chain->aggregation->aggregates)
 	{
 		const AggregateParts *parts = &task->grouping->aggregates[foreach_current_index(cell)];

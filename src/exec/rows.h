@@ -27,15 +27,6 @@ extern Rows rows_of_columns(const Chain *chain, List *numbers);
 extern Rows rows_of_groups(const Task *task);
 extern void rows_open(Rows *rows, char *chunk);
 
-/* The totals of the next group. */
-static inline void
-rows_totals(const Rows *rows, const Grouping *grouping, int64 *totals)
-{
-	for (int word = 0; word < grouping->total_words; word++)
-		totals[word] =
-			((const int64 *) rows->columns[rows->value_count + word].data.values)[rows->next];
-}
-
 /* Each puts the next row in the slot of the chain's columns. Values may point into the chunk. */
 extern void rows_read(Rows *rows, TupleTableSlot *slot);
 extern void rows_read_group(Rows *rows, const Task *task, TupleTableSlot *slot);
