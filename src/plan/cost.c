@@ -38,6 +38,8 @@
 /* Each table or partition takes a round trip, and one that is read takes a chunk and a launch. */
 #define TABLE_COST 5.0
 #define STREAMED_TABLE_COST 15.0
+/* Reading must win clearly: a statement that is repeated gets its columns loaded anyway. */
+#define STREAMING_MARGIN 1.3
 #define MANY_TABLES 32
 /* Under a LIMIT: of the estimated work, and the least for each row that is wanted. */
 #define LUCKY_SHARE 0.01
@@ -210,7 +212,7 @@ cost_to_stream(Relation table, const RelOptInfo *rel, Attributes attributes, dou
 					rel->tuples * cpu_tuple_cost * decoding / readers);
 }
 
-static Cost
+Cost
 cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting)
 {
 	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
@@ -218,8 +220,9 @@ cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting)
 	double streamed = 1 - resident_share(table, rel, attributes);
 	Cost toast_output = toast_pages(table, attributes_in(rel, NIL)) * seq_page_cost *
 						Min(rel->rows / Max(rel->tuples, 1), 1);
-	Cost cost = TABLE_COST + toast_output * TOAST_RETURN_SHARE +
-				(streamed > 0 ? cost_to_stream(table, rel, attributes, streamed) : 0);
+	Cost cost =
+		TABLE_COST + toast_output * TOAST_RETURN_SHARE +
+		(streamed > 0 ? STREAMING_MARGIN * cost_to_stream(table, rel, attributes, streamed) : 0);
 	double rows = rel->tuples;
 	ListCell *cell;
 
@@ -237,18 +240,13 @@ cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting)
 }
 
 Cost
-cost_of_tables(PlannerInfo *root, List *rels, Cost stock_cost, Cost *detoasting)
+cost_of_tiny_partitions(const Path *path)
 {
-	Cost cost = 0;
-	ListCell *cell;
+	int count = IsA(path, AppendPath) ? list_length(((const AppendPath *) path)->subpaths) : 0;
 
-	*detoasting = 0;
-	/* Such small partitions are not worth the time that it takes to look at each. */
-	if (list_length(rels) > MANY_TABLES && list_length(rels) * TABLE_COST > stock_cost)
-		return list_length(rels) * (TABLE_COST + STREAMED_TABLE_COST) + stock_cost;
-	foreach(cell, rels)
-		cost += cost_of_table(root, lfirst(cell), detoasting);
-	return cost;
+	return count > MANY_TABLES && count * TABLE_COST > path->total_cost
+			   ? count * (TABLE_COST + STREAMED_TABLE_COST)
+			   : 0;
 }
 
 /* Estimates of how rare the matches are err by orders of magnitude, so this takes a lucky case. */

@@ -23,10 +23,13 @@ extern Cost cost_of_underestimate(double rows_read);
 /* Of writing rows to batches on the host, and reading them back. */
 extern Cost cost_to_spill(double rows, int width);
 /*
- * Of reading tables and applying their filters, which PostgreSQL does for `stock_cost`. Sets
- * *detoasting to the cost of the toasted values that a stock scan would hand to the device.
+ * Of reading a table and applying its filters. Adds to *detoasting the cost of the toasted values
+ * that a stock scan would hand to the device.
  */
-extern Cost cost_of_tables(PlannerInfo *root, List *rels, Cost stock_cost, Cost *detoasting);
+extern Cost cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting);
+/* Of feeding many partitions that are too small to be worth a look at each; 0 for any other path.
+ */
+extern Cost cost_of_tiny_partitions(const Path *path);
 extern Cost cost_of_conditions(PlannerInfo *root, List *restrictions, double rows);
 /* Whether a stock path could find the few rows that the query wants for less than a whole task. */
 extern bool stock_may_stop_sooner(const PlannerInfo *root, const RelOptInfo *rel, Cost task);

@@ -90,9 +90,9 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	bool forced = gpujoin_settings.mode == MODE_FORCE;
 	bool stops = examine_query(root)->may_stop_early || input_may_be_endless(root, rel);
 	bool is_table = is_plain_table(root, rel);
-	List *tables = is_table ? list_make1(rel) : member_tables(root, rel);
-	Cost detoasting;
-	Cost cost = cost_of_tables(root, tables, cheapest->total_cost, &detoasting);
+	Cost tiny = forced ? 0 : cost_of_tiny_partitions(cheapest);
+	List *tables = NIL;
+	Cost cost = 0;
 	ListCell *cell;
 
 	*recipe = (Recipe){rel,
@@ -103,7 +103,11 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 								   cost_to_transfer(cheapest->rows),
 					   .rows_read = cheapest->rows,
 					   .stock_joins = !IS_SIMPLE_REL(rel)};
-	recipe->run_cost += detoasting;
+	recipe->run_cost += tiny;
+	if (tiny == 0)
+		tables = is_table ? list_make1(rel) : member_tables(root, rel);
+	foreach(cell, tables)
+		cost += cost_of_table(root, lfirst(cell), &recipe->run_cost);
 	if (tables == NIL ||
 		(!forced && (!enable_seqscan || (cost > recipe_cost(recipe) && !only_scans(cheapest)))))
 	{

@@ -5,6 +5,16 @@
 #include "optimizer/cost.h"
 #include "plan/cost.h"
 
+/* The planner charges an index for reads from disk, but so few pages are seldom far away. */
+#define CACHED_INDEX_SHARE 0.25
+
+static Cost
+likely_cost(const Path *path)
+{
+	return path->total_cost *
+		   (IsA(path, IndexPath) || IsA(path, BitmapHeapPath) ? CACHED_INDEX_SHARE : 1);
+}
+
 /* The cheapest path of a relation that has not been joined, and that needs only those that have. */
 static const Path *
 next_lookup(List *rels, Relids joined)
@@ -21,7 +31,7 @@ next_lookup(List *rels, Relids joined)
 		{
 			const Path *path = lfirst(cell);
 
-			if ((best == NULL || path->total_cost < best->total_cost) &&
+			if ((best == NULL || likely_cost(path) < likely_cost(best)) &&
 				bms_is_subset(PATH_REQ_OUTER(path), joined))
 				best = path;
 		}
@@ -43,7 +53,7 @@ lookups_beat_any_task(List *rels)
 	{
 		const Path *path = next_lookup(rels, joined);
 
-		if (path == NULL || (left -= rows * path->total_cost) < 0)
+		if (path == NULL || (left -= rows * likely_cost(path)) < 0)
 			return false;
 		rows *= Max(path->rows, 1);
 		joined = bms_add_members(joined, path->parent->relids);
