@@ -94,3 +94,16 @@ ANALYZE account;
 SELECT offloads($$
     SELECT * FROM account a LEFT JOIN (SELECT balance, id, count(*) FROM account GROUP BY 1, 2) g
     ON g.balance = a.credit AND g.id = a.owner $$);
+
+SELECT is_one_task($$
+    SELECT tag, count(DISTINCT client), avg(price), avg(quantity) FILTER (WHERE id > 8990), avg(large) FROM sale GROUP BY 1 $$);
+
+-- The scale of a sum is known above it, whether or not its groups stay on the device.
+SELECT is_one_task($$ SELECT extract(year FROM day), sum(s) FROM (SELECT day, sum(price) s FROM sale GROUP BY 1) g GROUP BY 1 $$);
+SELECT aggregates_on_device(format('SELECT region, max(s) FROM (SELECT client, sum(price) s %s) g JOIN client c ON c.id = g.client GROUP BY 1', rest))
+FROM unnest(ARRAY['FROM sale GROUP BY 1 HAVING avg(price) > 1', 'FROM sale GROUP BY 1 HAVING count(*) IN (SELECT region FROM client)']) rest;
+
+-- The members of a UNION ALL are read as tables if they differ only in their columns.
+SELECT offloads(query), total(offloaded_plan(query), 'Pages Resident') + total(offloaded_plan(query), 'Pages Streamed') > 200
+FROM unnest(ARRAY['quantity, client FROM sale', 'id, id FROM sale', 'quantity, 7 FROM sale', 'quantity, client FROM sale WHERE id > 9']) member,
+     format('SELECT u.*, name FROM (SELECT client, quantity FROM sale UNION ALL SELECT %s) u JOIN client c ON c.id = u.client', member) query;

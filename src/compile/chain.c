@@ -18,9 +18,8 @@
 
 typedef struct Translation
 {
-	Relation from;
-	Relation to;
-	int varno;
+	const PlanState *from;
+	const PlanState *to;
 	bool failed;
 } Translation;
 
@@ -70,7 +69,8 @@ level_output(Level *level, AttrNumber position)
 	bool is_column = IsA(output, Var);
 
 	if (level->outer == NULL && level->node->scans == NIL && !is_grouped)
-		return (Expr *) chain_add_column(level->chain, level->node, position, (Node *) output);
+		return (Expr *) chain_add_column(level->chain, level->node, position,
+										 proven_output(level->node->state, position));
 	if (!is_grouped)
 		output = (Expr *) flatten((Node *) output, level);
 	if (is_column || !level->nulled)
@@ -109,20 +109,34 @@ scan_table(const PlanState *scan)
 	return ((const ScanState *) scan)->ss_currentRelation;
 }
 
-/* Partitions and children have the columns of their parent by name, not by number. */
+/*
+ * The members of a UNION ALL have their columns by position. Partitions and children have them by
+ * name, which also finds those that only a filter reads.
+ */
 static AttrNumber
-same_attribute(Relation from, AttrNumber attribute, Relation to)
+same_attribute(const PlanState *from, AttrNumber attribute, const PlanState *to)
 {
+	ListCell *ours;
+	ListCell *theirs;
+
 	if (from == to || attribute == PRESENCE_ATTRIBUTE)
 		return attribute;
-	return get_attnum(RelationGetRelid(to),
-					  NameStr(TupleDescAttr(from->rd_att, attribute - 1)->attname));
+	forboth(ours, from->plan->targetlist, theirs, to->plan->targetlist)
+	{
+		const Var *own = (Var *) lfirst_node(TargetEntry, ours)->expr;
+		const Var *other = (Var *) lfirst_node(TargetEntry, theirs)->expr;
+
+		if (IsA(own, Var) && IsA(other, Var) && own->varattno == attribute)
+			return other->varattno;
+	}
+	return get_attnum(RelationGetRelid(scan_table(to)),
+					  NameStr(TupleDescAttr(scan_table(from)->rd_att, attribute - 1)->attname));
 }
 
 AttrNumber
-chain_table_attribute(const ChainNode *leaf, Relation table, AttrNumber attribute)
+chain_table_attribute(const ChainNode *leaf, const PlanState *scan, AttrNumber attribute)
 {
-	return same_attribute(scan_table(linitial(leaf->scans)), attribute, table);
+	return same_attribute(linitial(leaf->scans), attribute, scan);
 }
 
 NumericSurvey
@@ -142,8 +156,8 @@ chain_survey(ChainColumn *column)
 	{
 		Relation table = scan_table(lfirst(cell));
 		NumericSurvey survey = survey_table_column(
-			RelationGetRelid(table), chain_table_attribute(column->leaf, table, column->attribute),
-			false);
+			RelationGetRelid(table),
+			chain_table_attribute(column->leaf, lfirst(cell), column->attribute), false);
 
 		if (survey.scale > column->survey.scale)
 			column->survey = survey;
@@ -160,7 +174,7 @@ translate(Node *node, void *context)
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, translate, translation);
 	var = copyObject((Var *) node);
-	var->varno = translation->varno;
+	var->varno = (int) ((const Scan *) translation->to->plan)->scanrelid;
 	if (var->varattno > 0)
 		var->varattno = same_attribute(translation->from, var->varattno, translation->to);
 	translation->failed |= var->varattno <= 0;
@@ -185,17 +199,16 @@ is_scan_like(PlanState *state, PlanState *first, bool is_eager)
 		scan_table(state)->rd_tableam != GetHeapamTableAmRoutine() ||
 		!outputs_can_wait(state, is_eager))
 		return false;
-	translation = (Translation){scan_table(state), scan_table(first),
-								(int) ((Scan *) first->plan)->scanrelid, false};
-	work = (List *) translate((Node *) list_make2(state->plan->targetlist, state->plan->qual),
+	translation = (Translation){first, state, false};
+	work = (List *) translate((Node *) list_make2(first->plan->targetlist, first->plan->qual),
 							  &translation);
 	if (translation.failed || state == first)
 		return !translation.failed;
 	for (int at = 0; at < list_length(first->plan->targetlist); at++)
 		if (!equal(list_nth_node(TargetEntry, linitial(work), at)->expr,
-				   list_nth_node(TargetEntry, first->plan->targetlist, at)->expr))
+				   list_nth_node(TargetEntry, state->plan->targetlist, at)->expr))
 			return false;
-	return equal(lsecond(work), first->plan->qual);
+	return equal(lsecond(work), state->plan->qual);
 }
 
 /* The scans that the GpuJoin can do itself in place of this node, or NIL. */
@@ -229,7 +242,7 @@ leads_to_own_input(PlanState *state, bool is_eager)
 {
 	while (only_passes_rows(state) && outputs_can_wait(state, is_eager))
 		state = outerPlanState(state);
-	return IsA(state, SeqScanState) || is_absorbable(state) ||
+	return IsA(state, SeqScanState) || is_absorbable(state, is_eager) ||
 		   (is_eager && table_scans(state, is_eager) != NIL);
 }
 
@@ -333,7 +346,7 @@ read_level(const Level *like, PlanState *state, List **links)
 	}
 
 	*links = list_delete_first(*links);
-	if (is_leaf && is_absorbable(state))
+	if (is_leaf && is_absorbable(state, like->is_eager))
 		return read_absorbed(like, state);
 	node = level->node = palloc0(sizeof(ChainNode));
 	node->state = node->top = state;

@@ -97,7 +97,7 @@ extern bool chain_holds_leaf(const ChainNode *node, const ChainNode *leaf);
 /* Of a numeric column. It stays the same for every scan. */
 extern NumericSurvey chain_survey(ChainColumn *column);
 /* The attribute of one of a leaf's tables that holds the leaf's column. */
-extern AttrNumber chain_table_attribute(const ChainNode *leaf, Relation table,
+extern AttrNumber chain_table_attribute(const ChainNode *leaf, const PlanState *scan,
 										AttrNumber attribute);
 
 /* The field or aggregate that a column of groups is. */

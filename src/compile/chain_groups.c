@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "compile/chain_level.h"
 #include "compile/distinct.h"
 #include "compile/group_columns.h"
@@ -10,6 +11,8 @@
 #include "exec/node.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 
 typedef struct Reading
 {
@@ -169,28 +172,44 @@ reads_whole_row(Node *node, void *context)
 
 /* An absorbed node never runs, so it must have no subquery to reset, and its outputs must wait. */
 static bool
-can_be_bypassed(const Plan *plan, List *outputs, List *quals)
+can_be_bypassed(const Plan *plan, List *outputs, List *quals, bool is_eager)
 {
-	return plan->initPlan == NIL && !expression_may_raise((Node *) outputs, NIL) &&
-		   !contain_subplans((Node *) quals) &&
-		   !reads_whole_row((Node *) list_make2(outputs, quals), NULL);
+	Node *all = (Node *) list_make2(outputs, quals);
+
+	return plan->initPlan == NIL && (is_eager || !expression_may_raise((Node *) outputs, NIL)) &&
+		   !contain_subplans(all) && !contain_volatile_functions(all) &&
+		   !reads_whole_row(all, NULL);
 }
 
 bool
-is_absorbable(const PlanState *state)
+is_absorbable(const PlanState *state, bool is_eager)
 {
 	const Chain *chain = node_chain(state);
 
-	if (!can_be_bypassed(state->plan, NIL, state->plan->qual))
-		return false;
 	if (IsA(state, SubqueryScanState))
-		return is_absorbable(((const SubqueryScanState *) state)->subplan) &&
-			   can_be_bypassed(state->plan, state->plan->targetlist, NIL);
+		return is_absorbable(((const SubqueryScanState *) state)->subplan, false) &&
+			   can_be_bypassed(state->plan, state->plan->targetlist, state->plan->qual, is_eager);
 	return chain != NULL && chain->aggregation != NULL &&
 		   all_are_on_device(chain->aggregation->fields) &&
 		   all_are_on_device(chain->aggregation->aggregates) &&
 		   can_be_bypassed(state->plan, list_concat_copy(state->plan->targetlist, chain->targets),
-						   chain->root->filters);
+						   chain->root->filters, false);
+}
+
+Node *
+proven_output(const PlanState *state, AttrNumber position)
+{
+	Var *output = (Var *) get_tle_by_resno(state->plan->targetlist, position)->expr;
+	const Chain *chain = node_chain(state);
+
+	if (!IsA(output, Var) || output->vartype != NUMERICOID)
+		return (Node *) output;
+	if (IsA(state, SubqueryScanState))
+		return proven_output(((const SubqueryScanState *) state)->subplan, output->varattno);
+	if (IsA(state, MaterialState))
+		return proven_output(outerPlanState(state), output->varattno);
+	return chain != NULL ? (Node *) get_tle_by_resno(chain->targets, output->varattno)->expr
+						 : (Node *) output;
 }
 
 Level *

@@ -29,7 +29,9 @@ extern Level *read_level(const Level *like, PlanState *state, List **links);
 extern Level *read_aggregation(const Level *like, PlanState *state, List **links);
 
 /* Whether a plan is another GpuJoin with an aggregation, which can be part of this one's task. */
-extern bool is_absorbable(const PlanState *state);
+extern bool is_absorbable(const PlanState *state, bool is_eager);
 extern Level *read_absorbed(const Level *like, PlanState *state);
+/* A model of a plan's output, with the scale that a GpuJoin in it has proved a numeric to have. */
+extern Node *proven_output(const PlanState *state, AttrNumber position);
 
 #endif

@@ -8,6 +8,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 static bool
 find_distinct(Node *node, void *found)
@@ -62,6 +63,48 @@ zero_if_null(Expr *count)
 	return (Expr *) choice;
 }
 
+static Expr *
+as_numeric(Expr *value)
+{
+	if (exprType((Node *) value) == NUMERICOID)
+		return value;
+	return (Expr *) makeFuncExpr(F_NUMERIC_INT8, NUMERICOID, list_make1(value), InvalidOid,
+								 InvalidOid, COERCE_EXPLICIT_CAST);
+}
+
+static Aggref *
+with_function(const Aggref *aggregate, Oid function)
+{
+	Aggref *other = copyObject((Aggref *) aggregate);
+
+	other->aggfnoid = function;
+	other->aggtype = get_func_rettype(function);
+	return other;
+}
+
+/* PostgreSQL's average of exact numbers is just their sum over their count. */
+static Expr *
+split_average(const Aggref *average, AddToGroups below, AddToGroups above, void *context)
+{
+	static const Oid sums[][2] = {{F_AVG_INT2, F_SUM_INT2},
+								  {F_AVG_INT4, F_SUM_INT4},
+								  {F_AVG_INT8, F_SUM_INT8},
+								  {F_AVG_NUMERIC, F_SUM_NUMERIC}};
+
+	for (size_t at = 0; at < lengthof(sums); at++)
+		if (sums[at][0] == average->aggfnoid)
+		{
+			Expr *sum = distinct_split(with_function(average, sums[at][1]), below, above, context);
+			Expr *count =
+				distinct_split(with_function(average, F_COUNT_ANY), below, above, context);
+
+			return (Expr *) makeFuncExpr(F_NUMERIC_DIV, NUMERICOID,
+										 list_make2(as_numeric(sum), as_numeric(count)), InvalidOid,
+										 InvalidOid, COERCE_EXPLICIT_CALL);
+		}
+	return NULL;
+}
+
 Expr *
 distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *context)
 {
@@ -71,6 +114,9 @@ distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *co
 	Expr *column;
 	Expr *total;
 
+	if (aggregation == AGGREGATION_AVG && aggregate->aggdistinct == NIL &&
+		aggregate->aggorder == NIL)
+		return split_average(aggregate, below, above, context);
 	if (aggregate->aggorder != NIL || aggregation == AGGREGATION_NONE ||
 		(aggregate->aggdistinct == NIL && !adds_up && !aggregation_picks_input(aggregation)))
 		return NULL;

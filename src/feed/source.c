@@ -95,8 +95,7 @@ begin_table(Source *source, const ScanState *scan)
 	AttrNumber *attributes = palloc(source->request.column_count * sizeof(AttrNumber));
 
 	for (int at = 0; at < source->request.column_count; at++)
-		attributes[at] =
-			chain_table_attribute(source->leaf, scan->ss_currentRelation, source->attributes[at]);
+		attributes[at] = chain_table_attribute(source->leaf, &scan->ps, source->attributes[at]);
 	source->request.table = scan->ss_currentRelation;
 	source->request.attributes = attributes;
 	source->table = table_feed_begin(&source->request, &source->pace, source->totals);
