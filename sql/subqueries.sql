@@ -116,6 +116,49 @@ SELECT keeps_subquery(format(query, :'sold')) FROM unnest(ARRAY[
 -- The planner drops this arm before it can fold 1 / 0.
 SELECT agreed_outcome('SELECT CASE WHEN false THEN (SELECT count(*) ' || :'sold' || ' AND shop = 1 / 0) END FROM item i');
 
+-- A condition that guards a division stays a filter, wherever the planner can bring the two together.
+\set guard 'size > (SELECT count(*) ' :sold ' AND quantity = 5)'
+CREATE FUNCTION divided_items() RETURNS SETOF item LANGUAGE sql STABLE
+AS 'SELECT i.* FROM item i JOIN shop h ON h.id = i.kind AND h.id / i.size < 9';
+SELECT keeps_subquery(format(query, :'guard', 'SELECT * FROM item i WHERE ' || :'guard',
+    'JOIN shop h ON h.id = kind AND h.id / size < 9')) FROM unnest(ARRAY[
+    -- In a reader of the CTE.
+    'WITH w AS (%2$s), x AS (SELECT w.id FROM w %3$s) SELECT count(*) FROM x',
+    'WITH w AS (%2$s) SELECT count(*) FROM (SELECT w.id FROM w %3$s) x',
+    'WITH w AS (%2$s), v AS (SELECT * FROM w) SELECT v.id FROM v %3$s UNION ALL SELECT 0',
+    'WITH w AS (%2$s) SELECT 1 LIMIT (SELECT count(*) FROM w %3$s)',
+    -- In a level below.
+    'SELECT * FROM (SELECT item.* FROM item %3$s) i WHERE %1$s',
+    'SELECT * FROM divided_items() i WHERE %s ORDER BY id',
+    -- In an output that is computed at the scan.
+    'SELECT sum(r) FROM shop h LEFT JOIN (SELECT kind, coalesce(100 / size, 0) r FROM item i WHERE %s) x ON kind = h.id',
+    'SELECT sum(r) FROM shop h LEFT JOIN (SELECT kind, coalesce(100 / size, 0) r FROM (%2$s) w) x ON kind = h.id',
+    'WITH x AS (SELECT kind, coalesce(100 / size, 0) r FROM item i WHERE %s) SELECT r FROM shop h LEFT JOIN x ON kind = h.id',
+    'SELECT sum(r) FROM shop h LEFT JOIN (SELECT *, coalesce(100 / size, 0) r FROM item) i ON kind = h.id WHERE %s',
+    -- In HAVING.
+    'SELECT size FROM item i, shop h WHERE h.id = kind AND %s GROUP BY size, h.id HAVING h.id / size < 9',
+    'SELECT size FROM (%2$s) w, shop h WHERE h.id = kind GROUP BY size, h.id HAVING h.id / size < 9',
+    'SELECT size FROM (%2$s) w JOIN shop h ON h.id = kind GROUP BY size, h.id HAVING NOT (h.id / size > 9 OR count(*) = 0)',
+    -- In a sort key, which parallel workers may compute before a join.
+    '%2$s ORDER BY 100 / size, id',
+    'SELECT id FROM item i ORDER BY 100 / (SELECT count(*) + 1 FROM sale WHERE item = i.id), id',
+    'SELECT count(DISTINCT 100 / size) FROM item i WHERE %s']) query;
+-- These divisions come after every join.
+SELECT joins_groups(format(query, :'guard')) FROM unnest(ARRAY[
+    'SELECT sum(100 / size) FROM item i WHERE %s',
+    'SELECT kind, 100 / sum(size) FROM item i WHERE %s GROUP BY kind HAVING count(*) > 1 ORDER BY 2, 1',
+    'SELECT 100 / size, (SELECT 100 / id FROM shop WHERE id = 1) FROM item i WHERE %s']) query;
+-- Only PostgreSQL 18 has virtual columns.
+SELECT current_setting('server_version_num')::int >= 180000 AS has_virtual \gset
+CREATE TABLE portion AS SELECT id, kind, size FROM item;
+\if :has_virtual
+ALTER TABLE portion ADD share int GENERATED ALWAYS AS (coalesce(100 / size, 0)) VIRTUAL;
+\else
+ALTER TABLE portion ADD share int;
+\endif
+\set shares 'SELECT count(share) >= 0 FROM shop h LEFT JOIN portion i ON kind = h.id WHERE ' :guard
+SELECT has_subplan(:'shares') = :'has_virtual' AS kept_if_virtual, agreed_outcome(:'shares');
+
 -- Other shapes.
 SELECT keeps_subquery(format(query, :'sold')) FROM unnest(ARRAY[
     'SELECT (SELECT count(*) %s AND s.shop < i.kind) FROM item i',
@@ -193,6 +236,18 @@ SELECT keeps_cte('WITH t AS ' || cte || :'best') FROM unnest(ARRAY[
 SELECT keeps_cte($$
     WITH t AS (SELECT item, quantity FROM sale WHERE quantity % 9 % 8 <> 0)
     SELECT count(*) FROM t JOIN t u USING (item) WHERE 9 / t.quantity > 1 $$);
+
+-- Its join guards the division, wherever the reader is.
+\set sized 'WITH t AS (SELECT i.id, size FROM item i JOIN (SELECT id FROM item WHERE size <> 0) good USING (id))'
+SELECT keeps_cte(:'sized' || format(query, 'FROM t WHERE 100 / size > 200', 'FROM t JOIN sale ON item = id')) FROM unnest(ARRAY[
+    ' SELECT count(*) %2$s LIMIT (SELECT count(*) + 1 %1$s)',
+    ' SELECT count(*) %2$s OFFSET (SELECT count(*) %1$s)',
+    ' SELECT count(*) %2$s GROUP BY (SELECT count(*) %1$s)',
+    ' SELECT count(*) OVER (ROWS (SELECT count(*) %s) PRECEDING) %s',
+    ' SELECT count(*) FROM t, t u JOIN shop h ON h.id = u.size WHERE t.id = u.id GROUP BY 100 / t.size']) query;
+SELECT format('%s, changed AS (%s) SELECT count(*) FROM t JOIN sale ON item = id', :'sized', change) FROM unnest(ARRAY[
+    'INSERT INTO unsold SELECT id FROM t WHERE 100 / size > 200',
+    'DELETE FROM unsold USING t WHERE t.id = unsold.id AND 100 / size > 200']) change \gexec
 
 -- In auto, a query that is cheap as it is stays as it is.
 CREATE TABLE ledger AS SELECT i % 2000 AS account, i % 97 AS amount FROM generate_series(1, 100000) i;

@@ -69,14 +69,20 @@ rewritable_outputs(const Query *query)
 			   : query->targetList;
 }
 
-bool
-has_correlated_aggregate(const Level *level)
+static bool
+level_has_correlated_aggregate(const Level *level, void *unused)
 {
 	const Query *query = level->query;
 
 	return query->hasSubLinks &&
 		   (contains_correlated_aggregate(query->jointree->quals, NULL) ||
 			contains_correlated_aggregate((Node *) rewritable_outputs(query), NULL));
+}
+
+bool
+has_correlated_aggregate(Query *statement)
+{
+	return visit_levels(statement, level_has_correlated_aggregate, NULL);
 }
 
 /* Whether a part of one of the level's subqueries reads a level from `first` up. */
@@ -302,8 +308,9 @@ passes_on_order(const Level *level)
 		   reads_ordered_rows(level);
 }
 
-bool
-decorrelate(const Level *level)
+/* `only`, unless it is NULL, is the one query that may change. */
+static bool
+decorrelate_level(const Level *level, void *only)
 {
 	Query *query = level->query;
 	Rewrite rewrite = {level};
@@ -311,8 +318,8 @@ decorrelate(const Level *level)
 	List *conditions;
 	ListCell *cell;
 
-	if (!has_correlated_aggregate(level) || contain_volatile_functions((Node *) query) ||
-		passes_on_order(level) || !outer_levels_allow_reordering(level))
+	if ((only != NULL && only != query) || !level_has_correlated_aggregate(level, NULL) ||
+		contain_volatile_functions((Node *) query) || passes_on_order(level))
 		return false;
 
 	/* As a join, a condition may run later, so no other may rely on it. */
@@ -329,11 +336,24 @@ decorrelate(const Level *level)
 	{
 		TargetEntry *output = lfirst(cell);
 
-		if (!contains_correlated_aggregate((Node *) output, NULL))
+		/* Without its subquery, a sort key could be computed by parallel workers, before a join. */
+		if (!contains_correlated_aggregate((Node *) output, NULL) ||
+			(output->ressortgroupref != 0 && list_member_ptr(dependent, output)))
 			continue;
 		/* An outer level may compute anything from it. */
 		rewrite.may_raise = level->outer != NULL || !expression_is_harmless(level, (Node *) output);
 		output->expr = (Expr *) replace_subqueries((Node *) output->expr, &rewrite);
 	}
 	return rewrite.keys != NIL;
+}
+
+bool
+decorrelate(Query *statement)
+{
+	List *dependent = order_dependent_queries(statement);
+
+	/* A level can allow for its own order-dependent parts, but not for another's. */
+	return list_length(dependent) <= 1 &&
+		   visit_levels(statement, decorrelate_level,
+						dependent != NIL ? linitial(dependent) : NULL);
 }

@@ -7,8 +7,8 @@
 #include "plan/levels.h"
 
 /* Goes by the shape alone, and reads no catalog. */
-extern bool has_correlated_aggregate(const Level *level);
-/* Returns whether it changed the level. */
-extern bool decorrelate(const Level *level);
+extern bool has_correlated_aggregate(Query *statement);
+/* Returns whether it changed the statement. */
+extern bool decorrelate(Query *statement);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "plan/harmless.h"
 
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "compile/functions.h"
 #include "compile/host_expression.h"
@@ -14,6 +16,7 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
 #include "utils/numeric.h"
+#include "utils/syscache.h"
 
 /* CTEs that each read the last one twice take exponential time to follow. */
 #define MOST_STEPS 256
@@ -374,35 +377,125 @@ row_sources_are_harmless(const Level *level)
 	return check_row_sources(level, &(int){0});
 }
 
+/* The planner may put such a function's query, which is not seen here, in its place. */
+static bool
+calls_sql_function(const RangeTblEntry *entry)
+{
+	Node *call;
+
+	if (entry->rtekind != RTE_FUNCTION)
+		return false;
+	call = linitial_node(RangeTblFunction, entry->functions)->funcexpr;
+	return IsA(call, FuncExpr) && ((FuncExpr *) call)->funcretset &&
+		   GetSysCacheOid1(PROCOID, Anum_pg_proc_prolang,
+						   ObjectIdGetDatum(((FuncExpr *) call)->funcid)) == SQLlanguageId;
+}
+
+static bool
+has_virtual_column(const RangeTblEntry *entry)
+{
+	if (entry->rtekind == RTE_RELATION)
+		for (int column = 1; column <= list_length(entry->eref->colnames); column++)
+			if (column_is_virtual(entry->relid, column))
+				return true;
+	return false;
+}
+
+static bool
+entry_is_order_dependent(const Level *level, int index, const Guarantees *guarantees)
+{
+	const RangeTblEntry *entry = rt_fetch(index, level->query->rtable);
+
+	/* A table's scan computes its virtual columns if they may be replaced by NULLs later. */
+	if (entry->inFromCl && has_virtual_column(entry))
+		return !bms_is_member(index, guarantees->tables) || level->query->groupingSets != NIL;
+	return calls_sql_function(entry) || (entry->lateral && !check_entry(level, entry, &(int){0}));
+}
+
+/* Whether the planner may merge it into a level that has it in FROM. */
+static bool
+can_be_pulled_up(const Level *level)
+{
+	const Query *query = level->query;
+	ListCell *cell;
+
+	if (level->outer == NULL || query->commandType != CMD_SELECT || query->hasAggs ||
+		query->hasWindowFuncs || query->hasTargetSRFs || query->setOperations != NULL ||
+		query->groupClause != NIL || query->distinctClause != NIL || query->sortClause != NIL ||
+		query->limitCount != NULL || query->limitOffset != NULL)
+		return false;
+	foreach(cell, level->outer->query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->subquery == query)
+			return true;
+	foreach(cell, level->outer->query->cteList)
+		if (lfirst_node(CommonTableExpr, cell)->ctequery == (Node *) query)
+			return true;
+	return false;
+}
+
+/* Those of the level, and of its aggregates that have DISTINCT or ORDER BY. */
+static bool
+collect_sort_keys(Node *node, void *keys)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, TargetEntry) && ((TargetEntry *) node)->ressortgroupref != 0 &&
+		!contain_aggs_of_level(node, 0) && !contain_windowfuncs(node))
+		*(List **) keys = lappend(*(List **) keys, node);
+	return expression_tree_walker(node, collect_sort_keys, keys);
+}
+
+/*
+ * Besides the conditions of FROM and WHERE. HAVING may move into WHERE. A table may be sorted
+ * before it is joined. An output that an outer join may replace by NULL is computed at its scan.
+ */
+static List *
+early_expressions(const Level *level)
+{
+	const Query *query = level->query;
+	List *expressions = conjuncts_of(query->havingQual);
+
+	collect_sort_keys((Node *) query->targetList, &expressions);
+	return can_be_pulled_up(level) ? list_concat(expressions, query->targetList) : expressions;
+}
+
 List *
 order_dependent_parts(const Level *level)
 {
-	Guarantees guarantees = guarantees_of(level->query);
+	Query *query = level->query;
+	Guarantees guarantees;
 	List *parts = NIL;
 	ListCell *cell;
 
-	foreach(cell, level->query->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->lateral &&
-			!check_entry(level, lfirst(cell), &(int){0}))
+	/* The other commands have joins and conditions that are not in their FROM. */
+	if (query->commandType != CMD_SELECT && query->commandType != CMD_INSERT)
+		return list_make1(query);
+	guarantees = guarantees_of(query);
+	foreach(cell, query->rtable)
+		if (entry_is_order_dependent(level, foreach_current_index(cell) + 1, &guarantees))
 			parts = lappend(parts, lfirst(cell));
-	foreach(cell, conditions_in((Node *) level->query->jointree))
+	foreach(cell, list_concat(conditions_in((Node *) query->jointree), early_expressions(level)))
 	{
-		Node *condition = lfirst(cell);
+		Node *part = lfirst(cell);
 
 		/* A table's filter of built-in functions is cheap, so it runs before any subquery. */
-		if (!(list_member_ptr(guarantees.conditions, condition) &&
-			  filtered_table(condition, &guarantees) != 0 && host_can_catch(condition, NULL)) &&
-			!expression_is_harmless(level, condition))
-			parts = lappend(parts, condition);
+		if (!(list_member_ptr(guarantees.conditions, part) &&
+			  filtered_table(part, &guarantees) != 0 && host_can_catch(part, NULL)) &&
+			!expression_is_harmless(level, part))
+			parts = lappend(parts, part);
 	}
 	return parts;
 }
 
-bool
-outer_levels_allow_reordering(const Level *level)
+List *
+order_dependent_queries(Query *statement)
 {
-	while ((level = level->outer) != NULL)
-		if (order_dependent_parts(level) != NIL)
-			return false;
-	return true;
+	Level top = {statement};
+	List *queries = NIL;
+	ListCell *cell;
+
+	foreach(cell, lappend(levels_under(&top), &top))
+		if (order_dependent_parts(lfirst(cell)) != NIL)
+			queries = lappend(queries, ((Level *) lfirst(cell))->query);
+	return queries;
 }

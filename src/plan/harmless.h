@@ -15,11 +15,14 @@ extern bool level_is_harmless(const Level *level);
 extern bool row_sources_are_harmless(const Level *level);
 
 /*
- * The conditions and lateral items of a level that are not harmless, and that may rely on another
- * condition to run first.
+ * The parts of a level that are not harmless, and that the planner may compute before the level's
+ * last join. Each may rely on a condition to run first.
  */
 extern List *order_dependent_parts(const Level *level);
-/* Whether no enclosing level has such a part. */
-extern bool outer_levels_allow_reordering(const Level *level);
+/*
+ * The queries in a statement that have such parts. The planner merges a level with those above and
+ * below it, and a CTE with its readers, so the condition relied on may be in any other.
+ */
+extern List *order_dependent_queries(Query *statement);
 
 #endif

@@ -12,6 +12,7 @@
 typedef struct Tour
 {
 	LevelVisitor visitor;
+	void *context;
 	const Level *level;
 	bool found;
 } Tour;
@@ -40,17 +41,46 @@ visit(Node *node, void *context)
 				visit((Node *) lfirst_node(RangeTblEntry, cell)->subquery, tour);
 	tour->level = level.outer;
 	if (query->commandType == CMD_SELECT)
-		tour->found |= tour->visitor(&level);
+		tour->found |= tour->visitor(&level, tour->context);
 	return false;
 }
 
 bool
-visit_levels(Query *statement, LevelVisitor visitor)
+visit_levels(Query *statement, LevelVisitor visitor, void *context)
 {
-	Tour tour = {visitor};
+	Tour tour = {visitor, context};
 
 	visit((Node *) statement, &tour);
 	return tour.found;
+}
+
+typedef struct Collection
+{
+	const Level *outer;
+	List *levels;
+} Collection;
+
+static bool
+collect_levels(Node *node, void *context)
+{
+	Collection *collection = context;
+	Level *level;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, collect_levels, collection);
+	level = palloc(sizeof(Level));
+	*level = (Level){(Query *) node, collection->outer};
+	collection->levels = list_concat(lappend(collection->levels, level), levels_under(level));
+	return false;
+}
+
+List *
+levels_under(const Level *level)
+{
+	Collection collection = {level};
+
+	query_tree_walker(level->query, collect_levels, &collection, QTW_IGNORE_JOINALIASES);
+	return collection.levels;
 }
 
 const Level *

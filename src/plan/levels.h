@@ -12,14 +12,16 @@ typedef struct Level
 	const struct Level *outer;
 } Level;
 
-typedef bool (*LevelVisitor)(const Level *level);
+typedef bool (*LevelVisitor)(const Level *level, void *context);
 
 /*
  * Visits each SELECT of a statement, the inner ones first, and returns whether any visit returned
  * true. It leaves out whatever lies under a row lock, since a recheck reads a join's other side
  * from the row that it matched before.
  */
-extern bool visit_levels(Query *statement, LevelVisitor visitor);
+extern bool visit_levels(Query *statement, LevelVisitor visitor, void *context);
+/* Every level inside this one, whatever its command and wherever it stands. */
+extern List *levels_under(const Level *level);
 /* NULL past the outermost. */
 extern const Level *level_above(const Level *level, Index steps);
 /* The query that a subquery's or CTE's entry reads; else the result's query is NULL. */

@@ -30,6 +30,9 @@ typedef struct QueryForm
 	PlannedStmt *plan;
 } QueryForm;
 
+/* Returns whether it changed the statement. */
+typedef bool (*Rewriter)(Query *statement);
+
 static planner_hook_type previous_planner;
 
 static PlannedStmt *
@@ -136,11 +139,11 @@ is_better(const PlannedStmt *plan, const PlannedStmt *than, const Request *reque
 }
 
 static void
-try_rewrite(QueryForm *best, LevelVisitor rewrite, const Request *request)
+try_rewrite(QueryForm *best, Rewriter rewrite, const Request *request)
 {
 	QueryForm form = {copyObject(best->query)};
 
-	if (!visit_levels(form.query, rewrite))
+	if (!rewrite(form.query))
 		return;
 	form.plan = plan_as_written(copyObject(form.query), request);
 	if (is_better(form.plan, best->plan, request))
@@ -162,7 +165,7 @@ error_is_from_query(int code)
  * never taken. An error from there only rules the rewrite out.
  */
 static void
-try_rewrite_guarded(QueryForm *best, LevelVisitor rewrite, const Request *request)
+try_rewrite_guarded(QueryForm *best, Rewriter rewrite, const Request *request)
 {
 	MemoryContext memory = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -202,8 +205,8 @@ plan_best_form(Query *query, const char *text, int options, ParamListInfo parame
 {
 	Request request = {text, options, parameters};
 	bool active = gpujoin_settings.mode != MODE_OFF && !IsInParallelMode();
-	bool correlated = active && visit_levels(query, has_correlated_aggregate);
-	bool shared = active && visit_levels(query, has_shared_cte);
+	bool correlated = active && has_correlated_aggregate(query);
+	bool shared = active && has_shared_cte(query);
 	QueryForm best = {correlated || shared ? copyObject(query) : NULL};
 
 	best.plan = plan_as_written(query, &request);

@@ -3,7 +3,6 @@
 #include "plan/shared_ctes.h"
 
 #include "plan/harmless.h"
-#include "rewrite/rewriteManip.h"
 
 static bool
 is_shared(const CommonTableExpr *cte)
@@ -12,8 +11,8 @@ is_shared(const CommonTableExpr *cte)
 		   !cte->cterecursive;
 }
 
-bool
-has_shared_cte(const Level *level)
+static bool
+declares_shared_cte(const Level *level, void *unused)
 {
 	ListCell *cell;
 
@@ -23,33 +22,43 @@ has_shared_cte(const Level *level)
 	return false;
 }
 
-/* A reader's conditions can sink into an inlined CTE, below the CTE's own. */
-static bool
-readers_are_harmless(const Level *level)
+bool
+has_shared_cte(Query *statement)
 {
-	Node *outputs = (Node *) level->query->targetList;
+	return visit_levels(statement, declares_shared_cte, NULL);
+}
 
-	return row_sources_are_harmless(level) && outer_levels_allow_reordering(level) &&
-		   (!checkExprHasSubLink(outputs) || expression_is_harmless(level, outputs));
+/*
+ * A reader's conditions can sink into an inlined CTE, below the CTE's own. Any level under the
+ * declaring one can be a reader, even one in LIMIT or in another CTE.
+ */
+static bool
+ctes_and_readers_are_harmless(const Level *level)
+{
+	ListCell *cell;
+
+	foreach(cell, levels_under(level))
+		if (!level_is_harmless(lfirst(cell)))
+			return false;
+	return row_sources_are_harmless(level);
+}
+
+static bool
+inline_declared_ctes(const Level *level, void *unused)
+{
+	ListCell *cell;
+
+	if (!declares_shared_cte(level, NULL) || !ctes_and_readers_are_harmless(level))
+		return false;
+	foreach(cell, level->query->cteList)
+		if (is_shared(lfirst(cell)))
+			lfirst_node(CommonTableExpr, cell)->ctematerialized = CTEMaterializeNever;
+	return true;
 }
 
 bool
-inline_shared_ctes(const Level *level)
+inline_shared_ctes(Query *statement)
 {
-	bool changed = false;
-	ListCell *cell;
-
-	if (!has_shared_cte(level) || !readers_are_harmless(level))
-		return false;
-	foreach(cell, level->query->cteList)
-	{
-		CommonTableExpr *cte = lfirst(cell);
-
-		if (is_shared(cte) && level_is_harmless(&(Level){castNode(Query, cte->ctequery), level}))
-		{
-			cte->ctematerialized = CTEMaterializeNever;
-			changed = true;
-		}
-	}
-	return changed;
+	return order_dependent_queries(statement) == NIL &&
+		   visit_levels(statement, inline_declared_ctes, NULL);
 }

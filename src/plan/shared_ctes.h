@@ -7,8 +7,8 @@
 #include "plan/levels.h"
 
 /* Goes by the shape alone, and reads no catalog. */
-extern bool has_shared_cte(const Level *level);
-/* Returns whether it changed the level. */
-extern bool inline_shared_ctes(const Level *level);
+extern bool has_shared_cte(Query *statement);
+/* Returns whether it changed the statement. */
+extern bool inline_shared_ctes(Query *statement);
 
 #endif
