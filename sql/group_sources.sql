@@ -107,3 +107,6 @@ FROM unnest(ARRAY['FROM sale GROUP BY 1 HAVING avg(price) > 1', 'FROM sale GROUP
 SELECT offloads(query), total(offloaded_plan(query), 'Pages Resident') + total(offloaded_plan(query), 'Pages Streamed') > 200
 FROM unnest(ARRAY['quantity, client FROM sale', 'id, id FROM sale', 'quantity, 7 FROM sale', 'quantity, client FROM sale WHERE id > 9']) member,
      format('SELECT u.*, name FROM (SELECT client, quantity FROM sale UNION ALL SELECT %s) u JOIN client c ON c.id = u.client', member) query;
+
+-- Groups that PostgreSQL returns in order, up to a limit, are not computed further ahead.
+SELECT agreed_outcome($$ SELECT id, sum(100 / (id - 150)) FROM account GROUP BY 1 ORDER BY 1 LIMIT 3 $$);

@@ -7,8 +7,10 @@
 #include "compile/chain.h"
 #include "compile/distinct.h"
 #include "compile/group_columns.h"
+#include "compile/raising.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
 #include "plan/cost.h"
@@ -163,6 +165,28 @@ chain_aggregation(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const Ag
 	return &aggregation->path;
 }
 
+/* Under a LIMIT, PostgreSQL can return groups in order and never reach a row that raises. */
+static bool
+may_raise_too_early(PlannerInfo *root, const Recipe *input, const Aggregating *what, List *outputs)
+{
+	List *work = list_copy(input->rel->reltarget->exprs);
+	ListCell *cell;
+
+	if (what->clauses == NIL || root->tuple_fraction <= 0 ||
+		!pathkeys_contained_in(root->sort_pathkeys, root->parse->groupClause != NIL
+														? root->group_pathkeys
+														: root->distinct_pathkeys))
+		return false;
+	foreach(cell,
+			pull_var_clause((Node *) outputs, PVC_INCLUDE_AGGREGATES | PVC_RECURSE_PLACEHOLDERS))
+		if (IsA(lfirst(cell), Aggref))
+			work = lappend(lappend(work, lfirst_node(Aggref, cell)->args),
+						   lfirst_node(Aggref, cell)->aggfilter);
+	foreach(cell, input->rel->baserestrictinfo)
+		work = lappend(work, lfirst_node(RestrictInfo, cell)->clause);
+	return expression_may_raise((Node *) work, NIL);
+}
+
 static const char *
 add_aggregating_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const Aggregating *what)
 {
@@ -184,6 +208,8 @@ add_aggregating_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const
 		return "it calls a volatile function";
 	if (input->outer != NULL && recipe_returns_subquery(input))
 		return "it reads a subquery's result from below an outer join";
+	if (may_raise_too_early(root, input, what, outputs))
+		return "the query may stop early, and reading ahead of it could fail";
 	if ((obstacle = try_aggregating(root, what, outputs, &stages)) != NULL)
 		return obstacle;
 

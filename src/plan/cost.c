@@ -74,6 +74,12 @@ cost_of_underestimate(double rows_read)
 }
 
 Cost
+cost_to_feed(double rows, int width)
+{
+	return cost_to_transfer(rows) * (1 + width * DECODE_BYTE_SHARE);
+}
+
+Cost
 cost_to_spill(double rows, int width)
 {
 	return rows * cpu_tuple_cost * (SPILL_ROW_SHARE + width * SPILL_BYTE_SHARE);

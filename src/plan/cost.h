@@ -13,8 +13,9 @@
 /* Of taking rows through one stage. */
 extern Cost cost_on_device(double rows);
 extern Cost cost_to_build(double rows);
-/* Of handing rows between the device and another plan node. */
+/* Of handing rows to another plan node, and of packing those of one. */
 extern Cost cost_to_transfer(double rows);
+extern Cost cost_to_feed(double rows, int width);
 /*
  * Joins above a task pay dearly for each row that its estimate has missed, and a depth inside it
  * hardly at all. This is the expected loss, for a task that reads so many rows.

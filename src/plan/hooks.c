@@ -15,6 +15,7 @@
 #include "plan/wrapper.h"
 #include "settings.h"
 
+#define LEAST_REPEATED_COST (10 * TASK_COST)
 #define UNFINISHED_MARKUP 0.025
 
 static set_join_pathlist_hook_type previous_join_hook;
@@ -46,8 +47,10 @@ scan_recipe(PlannerInfo *root, RelOptInfo *rel)
 {
 	Recipe *recipe;
 
+	/* A task for each outer row must clearly pay, and would be very slow to force. */
 	if (!bms_is_empty(rel->lateral_relids) ||
-		(gpujoin_settings.mode == MODE_FORCE && is_correlated(root)))
+		(is_correlated(root) && (gpujoin_settings.mode == MODE_FORCE ||
+								 rel->cheapest_total_path->total_cost < LEAST_REPEATED_COST)))
 		return NULL;
 	if (has_lower_groups(rel))
 		return leaf_recipe(root, rel);

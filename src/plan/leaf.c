@@ -2,11 +2,13 @@
 
 #include "plan/leaf.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "plan/cost.h"
 #include "plan/hazards.h"
+#include "plan/lower_groups.h"
 #include "settings.h"
 
 /* A table with ordinary columns only, which is not wanted by row address. */
@@ -32,6 +34,21 @@ is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
 	return true;
 }
 
+/* The node reads members itself only if they differ in nothing but their columns. */
+static bool
+look_alike(const RelOptInfo *first, const RelOptInfo *other)
+{
+	ListCell *ours;
+	ListCell *theirs;
+
+	forboth(ours, first->reltarget->exprs, theirs, other->reltarget->exprs)
+		if (nodeTag(lfirst(ours)) != nodeTag(lfirst(theirs)) ||
+			exprTypmod(lfirst(ours)) != exprTypmod(lfirst(theirs)) ||
+			(IsA(lfirst(ours), Const) && !equal(lfirst(ours), lfirst(theirs))))
+			return false;
+	return list_length(first->baserestrictinfo) == list_length(other->baserestrictinfo);
+}
+
 /* The members of an inherited or partitioned table, or of a UNION ALL, if all are plain tables. */
 static List *
 member_tables(PlannerInfo *root, const RelOptInfo *rel)
@@ -48,9 +65,10 @@ member_tables(PlannerInfo *root, const RelOptInfo *rel)
 			continue;
 		foreach(member, append->subpaths)
 		{
-			if (!is_plain_table(root, ((Path *) lfirst(member))->parent))
-				return NIL;
 			members = lappend(members, ((Path *) lfirst(member))->parent);
+			if (!is_plain_table(root, llast(members)) ||
+				!look_alike(linitial(members), llast(members)))
+				return NIL;
 		}
 		break;
 	}
@@ -100,9 +118,16 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 					   cheapest,
 					   .build_cost = cheapest->startup_cost,
 					   .run_cost = cheapest->total_cost - cheapest->startup_cost +
-								   cost_to_transfer(cheapest->rows),
+								   cost_to_feed(cheapest->rows, rel->reltarget->width),
 					   .rows_read = cheapest->rows,
 					   .stock_joins = !IS_SIMPLE_REL(rel)};
+	if (has_lower_groups(rel))
+	{
+		/* They need no task of their own, and do not come back. */
+		recipe->build_cost = Max(cheapest->startup_cost - TASK_COST, 0);
+		recipe->run_cost = cost_on_device(cheapest->rows);
+		return recipe;
+	}
 	recipe->run_cost += tiny;
 	if (tiny == 0)
 		tables = is_table ? list_make1(rel) : member_tables(root, rel);
