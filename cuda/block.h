@@ -5,6 +5,7 @@
 #ifndef GPUJOIN_BLOCK_H
 #define GPUJOIN_BLOCK_H
 
+#include "item_launch.h"
 #include "warp.h"
 
 #ifdef __CUDACC__

@@ -4,7 +4,7 @@
 #ifndef GPUJOIN_KERNELS_H
 #define GPUJOIN_KERNELS_H
 
-#include "launch.h"
+#include "item_launch.h"
 
 #ifdef __cplusplus
 extern "C"

@@ -40,10 +40,7 @@ cutoff_expect_node(void)
 static bool
 introduce_sorts(PlanState *state, void *context)
 {
-	Plan *input = outerPlan(state->plan);
-
-	if (IsA(state, SortState) && IsA(input, CustomScan) &&
-		((CustomScan *) input)->methods == &node_plan_methods)
+	if (IsA(state, SortState) && node_chain(outerPlanState(state)) != NULL)
 		((GpuJoinState *) outerPlanState(state))->sort = (SortState *) state;
 	return planstate_tree_walker(state, introduce_sorts, context);
 }

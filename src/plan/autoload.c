@@ -2,13 +2,13 @@
 
 #include "plan/autoload.h"
 
-#include "exec/node.h"
 #include "feed/backlog.h"
 #include "feed/loader.h"
 #include "feed/residency.h"
 #include "miscadmin.h"
 #include "optimizer/planner.h"
 #include "parser/parsetree.h"
+#include "plan/plans.h"
 #include "plan/repeats.h"
 #include "settings.h"
 #include "utils/memutils.h"
@@ -64,24 +64,6 @@ autoload_resident_share(Relation table, const AttrNumber *attributes, int count,
 	return visible;
 }
 
-static List *
-inputs_of(const Plan *plan)
-{
-	switch (nodeTag(plan))
-	{
-		case T_Append:
-			return ((const Append *) plan)->appendplans;
-		case T_MergeAppend:
-			return ((const MergeAppend *) plan)->mergeplans;
-		case T_CustomScan:
-			return ((const CustomScan *) plan)->custom_plans;
-		case T_SubqueryScan:
-			return list_make1(((const SubqueryScan *) plan)->subplan);
-		default:
-			return list_make2(plan->lefttree, plan->righttree);
-	}
-}
-
 /* Appends the tables that a GpuJoin feeds to the device. */
 static List *
 fed_tables(const PlannedStmt *statement, List *plans, bool in_chain, List *tables)
@@ -92,17 +74,14 @@ fed_tables(const PlannedStmt *statement, List *plans, bool in_chain, List *table
 	foreach(cell, plans)
 	{
 		const Plan *plan = lfirst(cell);
-		bool starts_chain;
 
 		if (plan == NULL)
 			continue;
 		if (in_chain && IsA(plan, SeqScan))
 			tables = lappend_oid(
 				tables, rt_fetch(((const Scan *) plan)->scanrelid, statement->rtable)->relid);
-		starts_chain =
-			IsA(plan, CustomScan) && ((const CustomScan *) plan)->methods == &node_plan_methods;
-		tables = fed_tables(statement, inputs_of(plan),
-							starts_chain || (in_chain && !IsA(plan, Gather)), tables);
+		tables = fed_tables(statement, plan_inputs(plan),
+							plan_is_gpujoin(plan) || (in_chain && !IsA(plan, Gather)), tables);
 	}
 	return tables;
 }

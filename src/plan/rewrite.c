@@ -3,13 +3,13 @@
 #include "plan/rewrite.h"
 
 #include "access/xact.h"
-#include "exec/node.h"
 #include "miscadmin.h"
 #include "optimizer/planmain.h"
 #include "optimizer/planner.h"
 #include "plan/cost.h"
 #include "plan/decorrelate.h"
 #include "plan/hazards.h"
+#include "plan/plans.h"
 #include "plan/shared_ctes.h"
 #include "settings.h"
 #include "utils/resowner.h"
@@ -61,19 +61,7 @@ has_gpujoin(const Plan *plan)
 	if (plan == NULL)
 		return false;
 	check_stack_depth();
-	switch (nodeTag(plan))
-	{
-		case T_CustomScan:
-			return ((const CustomScan *) plan)->methods == &node_plan_methods;
-		case T_SubqueryScan:
-			return has_gpujoin(((const SubqueryScan *) plan)->subplan);
-		case T_Append:
-			return any_has_gpujoin(((const Append *) plan)->appendplans);
-		case T_MergeAppend:
-			return any_has_gpujoin(((const MergeAppend *) plan)->mergeplans);
-		default:
-			return has_gpujoin(outerPlan(plan)) || has_gpujoin(innerPlan(plan));
-	}
+	return plan_is_gpujoin(plan) || any_has_gpujoin(plan_inputs(plan));
 }
 
 static bool

@@ -8,7 +8,7 @@
 #ifndef GPUJOIN_TASK_SPEC_H
 #define GPUJOIN_TASK_SPEC_H
 
-#include "launch.h"
+#include "item_launch.h"
 
 /* Part of one of the task's arrays. */
 typedef struct Span

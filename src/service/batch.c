@@ -57,7 +57,7 @@ allocate_memos(PipelineRun *run)
 {
 	Batch *batch = &run->batch;
 	uint32_t width = run->spec->source_column_count;
-	bool by_entry[MAX_STAGES];
+	bool by_entry[MAX_STAGES] = {0};
 	uint64_t words = 0;
 
 	for (uint32_t stage = 0; stage < run->stage_count; stage++)

@@ -1,0 +1,93 @@
+/*
+ * The arguments of the kernels other than the pipeline.
+ */
+#ifndef GPUJOIN_ITEM_LAUNCH_H
+#define GPUJOIN_ITEM_LAUNCH_H
+
+#include "launch.h"
+
+/* Rows whose keys are some of their columns. A block takes a morsel of them. */
+typedef struct KeyedRows
+{
+	const KdsColumn *columns; /* for each chunk */
+	const SourceRange *ranges;
+	const uint32_t *codes; /* if they were kept */
+	uint32_t range_count;
+	uint32_t column_count;
+	uint16_t keys[MAX_JOIN_KEYS];
+} KeyedRows;
+
+#define MOST_PASS_BITS 9
+
+/* Orders rows by a group: their partition without its last bits. */
+typedef struct RadixPass
+{
+	JoinTable table;
+	KeyedRows from;
+	const KdsColumn *to;
+	uint32_t *to_codes; /* or NULL */
+	uint32_t *cursors;	/* for each group: its rows, then its start, then its end */
+	uint8_t shift;
+	uint8_t earlier_shift; /* the rows are in order of these groups already */
+} RadixPass;
+
+typedef enum ProbeWay
+{
+	PROBE_ONE_TABLE, /* in shared memory; a partition's other rows go to other blocks */
+	PROBE_SEVERAL_TABLES,
+	PROBE_GLOBAL_TABLE,
+	PROBE_WAYS
+} ProbeWay;
+
+typedef struct RadixProbe
+{
+	JoinTable table;
+	KeyedRows from;
+	uint32_t *found;
+	uint64_t *rows_by_way;
+} RadixProbe;
+
+#define BLOCK_ROWS 4096
+#define MOST_PARTITION_SLOTS 4096
+
+/* Kernels that do the same to each of a range of items. */
+typedef enum ItemKernel
+{
+	KERNEL_TABLE_INSERT, /* TableBuild, for each row */
+	KERNEL_TABLE_LIST,
+	KERNEL_TABLE_BLOOM, /* TableBuild, for each slot */
+	KERNEL_TABLE_RESTORE,
+	KERNEL_IDS_CLAIM, /* TableBuild, whose ranks become the ids */
+	KERNEL_IDS_SHARE,
+	KERNEL_GROUP_REHASH,  /* GroupFinish, for each group */
+	KERNEL_GROUP_FINISH,  /* GroupFinish, for each set of totals */
+	KERNEL_GROUP_RESULTS, /* ResultLaunch, for each group */
+
+	/* From here on a block of threads takes each item. */
+	KERNEL_TABLE_RANK, /* TableBuild, for each BLOCK_ROWS rows */
+	KERNEL_TABLE_RESERVE,
+	KERNEL_RADIX_HISTOGRAM, /* RadixPass, for each morsel */
+	KERNEL_RADIX_PREFIX,	/* once */
+	KERNEL_RADIX_SCATTER,
+	KERNEL_RADIX_INSERT, /* TableBuild, for each partition */
+	KERNEL_RADIX_PROBE	 /* RadixProbe, for each morsel */
+} ItemKernel;
+
+#define FIRST_BLOCK_KERNEL KERNEL_TABLE_RANK
+
+typedef struct ItemLaunch
+{
+	ItemKernel kernel;
+	uint64_t first;
+	uint64_t end;
+	union
+	{
+		TableBuild build;
+		GroupFinish finish;
+		ResultLaunch results;
+		RadixPass pass;
+		RadixProbe probe;
+	};
+} ItemLaunch;
+
+#endif
