@@ -80,7 +80,9 @@ SELECT plans_gpujoin($$
 -- Once a hot key's rows are all claimed, the others with that key skip them: 12G pairs would take minutes.
 CREATE TABLE crowd AS SELECT i AS id, 0 AS key FROM generate_series(1, 300000) i;
 VACUUM ANALYZE crowd;
-SELECT shows(format('SELECT count(*) FROM hot h WHERE EXISTS (SELECT FROM crowd c WHERE %s AND c.id <> h.id)', keys), 'Join Type')
-FROM unnest(ARRAY['c.key = h.key', 'c.key * 3000000000 = h.key * 3000000000']) keys;
+-- PostgreSQL 18's own plan tries them all, so the answer is the known one: half of hot.
+SELECT outcome(query, 'force'), property(offloaded_plan(query), 'Join Type')
+FROM unnest(ARRAY['c.key = h.key', 'c.key * 3000000000 = h.key * 3000000000']) keys,
+     format('SELECT count(*) FROM hot h WHERE EXISTS (SELECT FROM crowd c WHERE %s AND c.id <> h.id)', keys) query;
 SET gpujoin.work_mem = '256kB';
 SELECT shows($$ SELECT count(*) FROM hot h WHERE NOT EXISTS (SELECT FROM crowd c WHERE c.key = h.key) $$, 'Join Type');
