@@ -27,8 +27,8 @@
 #define SPILL_ROW_SHARE 0.1
 #define SPILL_BYTE_SHARE 0.005
 #define VERDICT_ROW_SHARE 2.0
-/* As if one row in a thousand came back unforeseen, and took an index lookup. */
-#define UNDERESTIMATE_ROW_SHARE 0.05
+/* As if one row in 150 came back unforeseen, and took an index lookup. */
+#define UNDERESTIMATE_ROW_SHARE 0.3
 /* PostgreSQL does not divide the cost of pages among workers, though reading them is shared. */
 #define PAGE_SHARE 0.6
 /* Each toasted value is found through an index, and decompressed. */
