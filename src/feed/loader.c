@@ -6,7 +6,7 @@
 #include "access/xact.h"
 #include "catalog/pg_database.h"
 #include "compile/chain.h"
-#include "feed/backlog.h"
+#include "executor/executor.h"
 #include "feed/table.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -21,8 +21,10 @@
 
 static Load load;
 static bool load_is_open;
+static bool has_requested;
+static ExecutorEnd_hook_type previous_end_hook;
 
-void
+static void
 loader_launch(void)
 {
 	BackgroundWorker worker = {.bgw_name = LOADER_NAME,
@@ -36,6 +38,31 @@ loader_launch(void)
 
 	if (backlog_needs_loader())
 		RegisterDynamicBackgroundWorker(&worker, NULL);
+}
+
+void
+loader_request(const Load *wanted)
+{
+	backlog_add(wanted);
+	has_requested = true;
+}
+
+/* Any sooner, the loader would take a core from the statement that asked for it. */
+static void
+end_executor(QueryDesc *query)
+{
+	(previous_end_hook != NULL ? previous_end_hook : standard_ExecutorEnd)(query);
+	if (has_requested)
+		loader_launch();
+	has_requested = false;
+}
+
+void
+loader_install(void)
+{
+	backlog_install();
+	previous_end_hook = ExecutorEnd_hook;
+	ExecutorEnd_hook = end_executor;
 }
 
 /* A load that is still open has met an error, which would only come again. */

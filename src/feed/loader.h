@@ -5,8 +5,11 @@
 #ifndef GPUJOIN_LOADER_H
 #define GPUJOIN_LOADER_H
 
-/* Starts one if the backlog needs it, and a worker is free. */
-extern void loader_launch(void);
+#include "feed/backlog.h"
+
+extern void loader_install(void);
+/* A loader starts when the present statement ends, if a worker is free. */
+extern void loader_request(const Load *wanted);
 extern PGDLLEXPORT void gpujoin_loader_main(Datum argument);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "plan/autoload.h"
 
-#include "feed/backlog.h"
 #include "feed/loader.h"
 #include "feed/residency.h"
 #include "miscadmin.h"
@@ -98,10 +97,9 @@ request_loads(const PlannedStmt *resident, List *loads)
 	foreach(cell, loads)
 		if (list_member_oid(tables, ((Load *) lfirst(cell))->relation))
 		{
-			backlog_add(lfirst(cell));
+			loader_request(lfirst(cell));
 			any = true;
 		}
-	loader_launch();
 	return any;
 }
 
@@ -149,7 +147,7 @@ load_if_it_pays(Query *query, const Planning *planning, const PlannedStmt *prese
 	MemoryContextDelete(supposed.memory);
 }
 
-/* Spares the simplest statements the copy. */
+/* Spares the simplest statements a look at shared memory. */
 static bool
 may_have_task(const Query *query)
 {
@@ -172,9 +170,9 @@ plan_statement(Query *query, const char *text, int options, ParamListInfo parame
 		return plan_supposing(query, &planning, NULL);
 	if (!repeats_are_counted() || !may_have_task(query))
 		return plan(query, &planning);
-	original = copyObject(query);
+	original = repeats_may_be_due(query) ? copyObject(query) : NULL;
 	statement = plan(query, &planning);
-	if (loadable_tables_met != met_before && repeats_take_due(statement))
+	if (repeats_take_due(statement, original != NULL) && loadable_tables_met != met_before)
 		load_if_it_pays(original, &planning, statement);
 	return statement;
 }
@@ -182,7 +180,7 @@ plan_statement(Query *query, const char *text, int options, ParamListInfo parame
 void
 autoload_install(void)
 {
-	backlog_install();
+	loader_install();
 	repeats_install();
 	previous_planner_hook = planner_hook;
 	planner_hook = plan_statement;

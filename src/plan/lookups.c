@@ -43,12 +43,16 @@ next_lookup(List *rels, Relids joined)
 bool
 lookups_beat_any_task(List *rels)
 {
-	Cost left = TASK_COST + DEPTH_COST * (list_length(rels) - 1);
+	Cost left = TASK_COST - DEPTH_COST;
 	Relids joined = NULL;
 	double rows = 1;
+	ListCell *cell;
 
 	if (!enable_nestloop)
 		return false;
+	/* Past join_collapse_limit, some of them are joins already. */
+	foreach(cell, rels)
+		left += DEPTH_COST * bms_num_members(lfirst_node(RelOptInfo, cell)->relids);
 	for (int count = 0; count < list_length(rels); count++)
 	{
 		const Path *path = next_lookup(rels, joined);

@@ -62,6 +62,32 @@ signature(const PlannedStmt *statement)
 	return hash;
 }
 
+/* All that a statement is sure to have in common before and after planning is its first table. */
+static uint64
+first_table_signature(List *tables)
+{
+	const RangeTblEntry *first = tables != NIL ? linitial(tables) : NULL;
+
+	return (uint64) MyDatabaseId << 32 |
+		   (first != NULL && first->rtekind == RTE_RELATION ? first->relid : InvalidOid);
+}
+
+static bool
+is_due(uint64 key)
+{
+	Repeats repeats;
+
+	shared_table_read(&all_repeats, key, &repeats);
+	return repeats.is_due;
+}
+
+static void
+set_due(uint64 key, bool due)
+{
+	((Repeats *) shared_table_acquire(&all_repeats, key))->is_due = due;
+	shared_table_release(&all_repeats);
+}
+
 /* Looking costs a planning or two, so the gaps double for a statement that gains nothing. */
 static bool
 count_run(Repeats *repeats, TimestampTz now)
@@ -78,29 +104,31 @@ static void
 note_run(const PlannedStmt *statement)
 {
 	TimestampTz now = GetCurrentStatementStartTimestamp();
-	bool is_due = count_run(shared_table_acquire(&all_repeats, signature(statement)), now);
+	bool due = count_run(shared_table_acquire(&all_repeats, signature(statement)), now);
 
 	shared_table_release(&all_repeats);
+	if (!due)
+		return;
+	set_due(first_table_signature(statement->rtable), true);
 	/* A cached plan would never come before the planner again. */
-	if (is_due)
-		replan_in_this_backend(llast_oid(statement->relationOids));
+	replan_in_this_backend(llast_oid(statement->relationOids));
 }
 
 bool
-repeats_take_due(const PlannedStmt *statement)
+repeats_may_be_due(const Query *query)
 {
-	Repeats repeats;
-	uint64 key;
+	return is_due(first_table_signature(query->rtable));
+}
 
-	if (!is_costly(statement))
+bool
+repeats_take_due(const PlannedStmt *statement, bool foreseen)
+{
+	if (!is_costly(statement) || !is_due(signature(statement)))
 		return false;
-	key = signature(statement);
-	shared_table_read(&all_repeats, key, &repeats);
-	if (!repeats.is_due)
-		return false;
-	((Repeats *) shared_table_acquire(&all_repeats, key))->is_due = false;
-	shared_table_release(&all_repeats);
-	return true;
+	/* Another statement on the same first table may have cleared that mark. */
+	set_due(first_table_signature(statement->rtable), !foreseen);
+	set_due(signature(statement), !foreseen);
+	return foreseen;
 }
 
 void

@@ -64,6 +64,7 @@ class Twins:
             yield stock, gpujoin
 
     def evict_all(self):
+        self.gpujoin.await_loads()  # One that is under way would leave the table resident.
         self.gpujoin.execute(EVICT_ALL)
 
     def rounds(self, share=1):
