@@ -27,6 +27,12 @@ filtered(const Aggref *aggregate, Expr *input)
 	return aggregate->aggfilter != NULL ? only_if(aggregate->aggfilter, input) : input;
 }
 
+Expr *
+aggregate_filtered_argument(const Aggref *aggregate)
+{
+	return filtered(aggregate, aggregate_argument(aggregate));
+}
+
 static Expr *
 aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 {

@@ -40,6 +40,9 @@ typedef struct Grouping
 	AggregateParts *aggregates;
 } Grouping;
 
+/* NULL for the rows that its FILTER rejects. */
+extern Expr *aggregate_filtered_argument(const Aggref *aggregate);
+
 /* `fields` are the keys and the values that depend on them. Returns NULL, or what is in the way. */
 extern const char *compile_grouping(Program *program, List *fields, int key_count, List *aggregates,
 									Grouping *grouping);

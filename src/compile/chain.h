@@ -100,6 +100,8 @@ extern NumericSurvey chain_survey(ChainColumn *column);
 extern AttrNumber chain_table_attribute(const ChainNode *leaf, const PlanState *scan,
 										AttrNumber attribute);
 
+/* The place of a column among some GroupFields, or -1. */
+extern int chain_field_index(List *fields, int column);
 /* The field or aggregate that a column of groups is. */
 extern GroupField *chain_group_field(const ChainGroups *groups, int column);
 

@@ -133,21 +133,30 @@ read_aggregation(const Level *like, PlanState *state, List **links)
 	}
 	if (distinct != NULL)
 		add_field(chain, reading.below,
-				  distinct_input((Aggref *) flatten((Node *) distinct, level)), true);
+				  aggregate_filtered_argument((Aggref *) flatten((Node *) distinct, level)), true);
 	level->outputs = (List *) refer_to_groups((Node *) plan->plan.targetlist, &reading);
 	level->node->filters = (List *) refer_to_groups((Node *) plan->plan.qual, &reading);
 	return level;
 }
 
-GroupField *
-chain_group_field(const ChainGroups *groups, int column)
+int
+chain_field_index(List *fields, int column)
 {
 	ListCell *cell;
 
-	foreach(cell, list_concat_copy(groups->fields, groups->aggregates))
+	foreach(cell, fields)
 		if (((GroupField *) lfirst(cell))->column->varattno == column)
-			return lfirst(cell);
-	return NULL;
+			return foreach_current_index(cell);
+	return -1;
+}
+
+GroupField *
+chain_group_field(const ChainGroups *groups, int column)
+{
+	List *all = list_concat_copy(groups->fields, groups->aggregates);
+	int index = chain_field_index(all, column);
+
+	return index >= 0 ? list_nth(all, index) : NULL;
 }
 
 static bool

@@ -3,8 +3,7 @@
 #include "compile/distinct.h"
 
 #include "catalog/pg_type.h"
-#include "compile/functions.h"
-#include "compile/guard.h"
+#include "compile/aggregates.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
@@ -30,21 +29,21 @@ distinct_first(List *expressions)
 	return found;
 }
 
-Expr *
-distinct_input(const Aggref *aggregate)
+static Aggref *
+with_function(const Aggref *aggregate, Oid function)
 {
-	Expr *argument = linitial_node(TargetEntry, aggregate->args)->expr;
+	Aggref *other = copyObject((Aggref *) aggregate);
 
-	return aggregate->aggfilter != NULL ? only_if(aggregate->aggfilter, argument) : argument;
+	other->aggfnoid = function;
+	other->aggtype = get_func_rettype(function);
+	return other;
 }
 
 static Expr *
-aggregate_over(const Aggref *model, Oid function, Oid type, Expr *column)
+aggregate_over(const Aggref *model, Oid function, Expr *column)
 {
-	Aggref *aggregate = copyObject((Aggref *) model);
+	Aggref *aggregate = with_function(model, function);
 
-	aggregate->aggfnoid = function;
-	aggregate->aggtype = type;
 	aggregate->args = list_make1(makeTargetEntry(column, 1, NULL, false));
 	aggregate->aggstar = false;
 	aggregate->aggdistinct = NIL;
@@ -70,16 +69,6 @@ as_numeric(Expr *value)
 		return value;
 	return (Expr *) makeFuncExpr(F_NUMERIC_INT8, NUMERICOID, list_make1(value), InvalidOid,
 								 InvalidOid, COERCE_EXPLICIT_CAST);
-}
-
-static Aggref *
-with_function(const Aggref *aggregate, Oid function)
-{
-	Aggref *other = copyObject((Aggref *) aggregate);
-
-	other->aggfnoid = function;
-	other->aggtype = get_func_rettype(function);
-	return other;
 }
 
 /* PostgreSQL's average of exact numbers is just their sum over their count. */
@@ -120,15 +109,16 @@ distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *co
 	if (aggregate->aggorder != NIL || aggregation == AGGREGATION_NONE ||
 		(aggregate->aggdistinct == NIL && !adds_up && !aggregation_picks_input(aggregation)))
 		return NULL;
-	column = below(aggregate->aggdistinct != NIL ? distinct_input(aggregate) : (Expr *) aggregate,
+	column = below(aggregate->aggdistinct != NIL ? aggregate_filtered_argument(aggregate)
+												 : (Expr *) aggregate,
 				   context);
 	if (aggregate->aggdistinct == NIL && adds_up && aggregate->aggtype == NUMERICOID)
 		function = F_SUM_NUMERIC;
 	if (aggregate->aggdistinct != NIL || !adds_up || aggregate->aggtype != INT8OID)
-		return above(aggregate_over(aggregate, function, aggregate->aggtype, column), context);
+		return above(aggregate_over(aggregate, function, column), context);
 
 	/* The sum of bigints is a numeric. */
-	total = above(aggregate_over(aggregate, F_SUM_INT8, NUMERICOID, column), context);
+	total = above(aggregate_over(aggregate, F_SUM_INT8, column), context);
 	total = (Expr *) makeFuncExpr(F_INT8_NUMERIC, INT8OID, list_make1(total), InvalidOid,
 								  InvalidOid, COERCE_EXPLICIT_CAST);
 	return aggregation == AGGREGATION_COUNT ? zero_if_null(total) : total;

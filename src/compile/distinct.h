@@ -12,8 +12,6 @@ typedef Expr *(*AddToGroups)(Expr *expression, void *context);
 
 /* The first aggregate with DISTINCT in some expressions, or NULL. */
 extern Aggref *distinct_first(List *expressions);
-/* Its argument, or NULL for a row that its FILTER rejects. */
-extern Expr *distinct_input(const Aggref *aggregate);
 /* Returns the aggregate as an expression of the upper columns, or NULL if it cannot be split. */
 extern Expr *distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *context);
 

@@ -18,17 +18,6 @@ place_in(List **numbers, int number)
 	return list_length(*numbers) - 1;
 }
 
-static int
-field_index(List *fields, int column)
-{
-	ListCell *cell;
-
-	foreach(cell, fields)
-		if (((GroupField *) lfirst(cell))->column->varattno == column)
-			return foreach_current_index(cell);
-	return -1;
-}
-
 /* The columns of groups before their results. */
 int
 fields_and_totals(const TaskPipeline *grouper)
@@ -41,8 +30,8 @@ static int
 place_in_groups(TaskPipeline *grouper, int number)
 {
 	const GroupField *field = chain_group_field(grouper->groups, number);
-	int place = field_index(grouper->groups->fields, number);
-	int aggregate = field_index(grouper->groups->aggregates, number);
+	int place = chain_field_index(grouper->groups->fields, number);
+	int aggregate = chain_field_index(grouper->groups->aggregates, number);
 
 	if (place >= 0)
 		grouper->task->is_unfit |=
@@ -59,7 +48,7 @@ place_in_groups(TaskPipeline *grouper, int number)
 GroupResult
 task_group_result(const TaskPipeline *grouper, int column)
 {
-	int aggregate = field_index(grouper->groups->aggregates, column);
+	int aggregate = chain_field_index(grouper->groups->aggregates, column);
 	GroupResult result = {RESULT_PRESENT, VALUE_WORD, NO_WORD, NO_WORD, NO_WORD, NO_WORD};
 
 	if (aggregate >= 0)
@@ -138,8 +127,8 @@ task_output_of(Task *task, int column)
 
 	if (groups == NULL)
 		return place_in(&result->stored, column);
-	if ((aggregate = field_index(groups->aggregates, column)) < 0)
-		return field_index(groups->fields, column);
+	if ((aggregate = chain_field_index(groups->aggregates, column)) < 0)
+		return chain_field_index(groups->fields, column);
 	if (task->grouping->aggregates[aggregate].field != NO_FIELD)
 		return task->grouping->aggregates[aggregate].field;
 	if (!aggregate_group_result(&task->grouping->aggregates[aggregate], &value))

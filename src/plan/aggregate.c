@@ -88,7 +88,7 @@ static const char *
 try_two_levels(PlannerInfo *root, const Trial *whole, int *stages)
 {
 	Aggref *first = distinct_first(whole->aggregates);
-	Expr *input = distinct_input(first);
+	Expr *input = aggregate_filtered_argument(first);
 	Trial below = {list_truncate(list_copy(whole->fields), whole->key_count),
 				   .key_count = whole->key_count + 1};
 	Trial above = {.key_count = whole->key_count, .below = &below};
@@ -103,7 +103,8 @@ try_two_levels(PlannerInfo *root, const Trial *whole, int *stages)
 		Aggref *aggregate = lfirst(cell);
 
 		if (aggregate->aggdistinct != NIL &&
-			(list_length(aggregate->args) != 1 || !equal(distinct_input(aggregate), input)))
+			(list_length(aggregate->args) != 1 ||
+			 !equal(aggregate_filtered_argument(aggregate), input)))
 			return "it has DISTINCT over different arguments";
 		above.is_unfit |= distinct_split(aggregate, add_below, add_above, &above) == NULL;
 	}

@@ -27,7 +27,7 @@
 
 typedef struct Rewrite
 {
-	const Level *level;
+	const QueryLevel *level;
 	bool may_raise; /* the expression around the subquery */
 	List *keys;		/* of the subqueries that have been replaced */
 
@@ -70,7 +70,7 @@ rewritable_outputs(const Query *query)
 }
 
 static bool
-level_has_correlated_aggregate(const Level *level, void *unused)
+level_has_correlated_aggregate(const QueryLevel *level, void *unused)
 {
 	const Query *query = level->query;
 
@@ -87,7 +87,7 @@ has_correlated_aggregate(Query *statement)
 
 /* Whether a part of one of the level's subqueries reads a level from `first` up. */
 static bool
-reads_levels_from(const Level *level, Node *node, int first)
+reads_levels_from(const QueryLevel *level, Node *node, int first)
 {
 	for (int up = first; level_above(level, up - 1) != NULL; up++)
 		if (contain_vars_of_level(node, up))
@@ -97,7 +97,7 @@ reads_levels_from(const Level *level, Node *node, int first)
 
 /* Has the subquery return its side of an equality with the outer level, if the condition is one. */
 static GroupKey *
-add_key(const Level *level, Query *groups, Node *condition)
+add_key(const QueryLevel *level, Query *groups, Node *condition)
 {
 	OpExpr *equality = (OpExpr *) condition;
 	GroupKey *key = palloc(sizeof(GroupKey));
@@ -214,7 +214,7 @@ join_groups(const Rewrite *rewrite, List *keys)
 static Node *
 replace_subquery(Rewrite *rewrite, const SubLink *sublink)
 {
-	const Level *level = rewrite->level;
+	const QueryLevel *level = rewrite->level;
 	Query *groups = copyObject(castNode(Query, sublink->subselect));
 	Node *value = (Node *) linitial_node(TargetEntry, groups->targetList)->expr;
 	List *filters = NIL;
@@ -239,7 +239,8 @@ replace_subquery(Rewrite *rewrite, const SubLink *sublink)
 	rewrite->stays_outer =
 		keep_needed_groups(level, groups, keys, rewrite->may_raise) || rewrite->may_raise;
 	value = move_aggregates(value, rewrite);
-	if (reads_levels_from(level, (Node *) groups, 1) || !level_is_harmless(&(Level){groups, level}))
+	if (reads_levels_from(level, (Node *) groups, 1) ||
+		!level_is_harmless(&(QueryLevel){groups, level}))
 		return NULL;
 
 	join_groups(rewrite, keys);
@@ -281,11 +282,11 @@ rewrite_condition(Rewrite *rewrite, Node *condition)
 
 /* Whether its FROM is one item, whose rows come in an order that the query's author chose. */
 static bool
-reads_ordered_rows(const Level *level)
+reads_ordered_rows(const QueryLevel *level)
 {
 	List *items = level->query->jointree->fromlist;
 	const RangeTblEntry *entry;
-	Level source;
+	QueryLevel source;
 
 	check_stack_depth();
 	if (list_length(items) != 1 || !IsA(linitial(items), RangeTblRef))
@@ -300,7 +301,7 @@ reads_ordered_rows(const Level *level)
 
 /* SQL promises no such order, but PostgreSQL keeps it and queries rely on it. A join would not. */
 static bool
-passes_on_order(const Level *level)
+passes_on_order(const QueryLevel *level)
 {
 	const Query *query = level->query;
 
@@ -310,7 +311,7 @@ passes_on_order(const Level *level)
 
 /* `only`, unless it is NULL, is the one query that may change. */
 static bool
-decorrelate_level(const Level *level, void *only)
+decorrelate_level(const QueryLevel *level, void *only)
 {
 	Query *query = level->query;
 	Rewrite rewrite = {level};

@@ -33,13 +33,13 @@ typedef struct Bounds
 
 typedef struct Inspection
 {
-	const Level *level;
+	const QueryLevel *level;
 	int *steps;
 	bool harmful;
 } Inspection;
 
-static bool check_expression(const Level *level, Node *expression, int *steps);
-static bool check_level(const Level *level, int *steps);
+static bool check_expression(const QueryLevel *level, Node *expression, int *steps);
+static bool check_level(const QueryLevel *level, int *steps);
 
 static Node *
 first_expression(List *targets)
@@ -49,7 +49,7 @@ first_expression(List *targets)
 
 /* What a subquery, CTE or GROUP BY computes for the column, and where; NULL if nothing does. */
 static Node *
-definition_of(const Level *level, const Var *column, Level *place)
+definition_of(const QueryLevel *level, const Var *column, QueryLevel *place)
 {
 	const RangeTblEntry *entry;
 
@@ -100,13 +100,13 @@ bounding_operands(Node *node, bool *keeps_scale)
 }
 
 static Bounds
-bounds_of(const Level *level, Node *node, int *steps)
+bounds_of(const QueryLevel *level, Node *node, int *steps)
 {
 	const Bounds unknown = {MOST_DIGITS, false};
 	Oid type = exprType(node);
 	Bounds bounds = {0, true};
 	List *operands;
-	Level place;
+	QueryLevel place;
 	ListCell *cell;
 
 	if (type == INT2OID || type == INT4OID || type == INT8OID)
@@ -129,7 +129,7 @@ bounds_of(const Level *level, Node *node, int *steps)
 	}
 	if (IsA(node, SubLink))
 	{
-		place = (Level){castNode(Query, ((SubLink *) node)->subselect), level};
+		place = (QueryLevel){castNode(Query, ((SubLink *) node)->subselect), level};
 		return place.query->setOperations == NULL
 				   ? bounds_of(&place, first_expression(place.query->targetList), steps)
 				   : unknown;
@@ -146,14 +146,14 @@ bounds_of(const Level *level, Node *node, int *steps)
 }
 
 static bool
-cannot_overflow(const Level *level, Node *number, int *steps)
+cannot_overflow(const QueryLevel *level, Node *number, int *steps)
 {
 	return bounds_of(level, number, steps).digits < MOST_DIGITS;
 }
 
 /* Unlike 1.0 and 1.00, or 0 and -0, of which the order of the rows picks one. */
 static bool
-equal_values_are_identical(const Level *level, Node *value, int *steps)
+equal_values_are_identical(const QueryLevel *level, Node *value, int *steps)
 {
 	Oid collation = exprCollation(value);
 
@@ -187,7 +187,7 @@ equal_values_are_identical(const Level *level, Node *value, int *steps)
 }
 
 static bool
-check_aggregate(const Level *level, Aggref *aggregate, int *steps)
+check_aggregate(const QueryLevel *level, Aggref *aggregate, int *steps)
 {
 	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
 	Node *input = first_expression(aggregate->args);
@@ -203,7 +203,7 @@ check_aggregate(const Level *level, Aggref *aggregate, int *steps)
 }
 
 static bool
-check_sublink(const Level *level, const SubLink *sublink, int *steps)
+check_sublink(const QueryLevel *level, const SubLink *sublink, int *steps)
 {
 	Query *query = castNode(Query, sublink->subselect);
 	SubLinkType type = sublink->subLinkType;
@@ -213,17 +213,17 @@ check_sublink(const Level *level, const SubLink *sublink, int *steps)
 							 : type != EXISTS_SUBLINK && type != ANY_SUBLINK && type != ALL_SUBLINK)
 		return false;
 	return check_expression(level, sublink->testexpr, steps) &&
-		   check_level(&(Level){query, level}, steps);
+		   check_level(&(QueryLevel){query, level}, steps);
 }
 
 /* The planner may put a column's definition in its place. */
 static bool
-check_column(const Level *level, const Var *column, int *steps)
+check_column(const QueryLevel *level, const Var *column, int *steps)
 {
-	const Level *owner = level_above(level, column->varlevelsup);
+	const QueryLevel *owner = level_above(level, column->varlevelsup);
 	const RangeTblEntry *entry;
 	Node *definition;
-	Level place;
+	QueryLevel place;
 
 	if (owner == NULL || column->varattno == InvalidAttrNumber)
 		return false;
@@ -260,7 +260,7 @@ static Node *
 judge_unplanned(Node *node, void *context)
 {
 	Inspection *inspection = context;
-	const Level *level = inspection->level;
+	const QueryLevel *level = inspection->level;
 	int *steps = inspection->steps;
 	List *operands;
 
@@ -281,7 +281,7 @@ judge_unplanned(Node *node, void *context)
 }
 
 static bool
-check_expression(const Level *level, Node *expression, int *steps)
+check_expression(const QueryLevel *level, Node *expression, int *steps)
 {
 	Inspection inspection = {level, steps};
 
@@ -292,9 +292,9 @@ check_expression(const Level *level, Node *expression, int *steps)
 }
 
 static bool
-check_entry(const Level *level, const RangeTblEntry *entry, int *steps)
+check_entry(const QueryLevel *level, const RangeTblEntry *entry, int *steps)
 {
-	Level source = level_read_by(level, entry);
+	QueryLevel source = level_read_by(level, entry);
 
 	if (!check_expression(level, (Node *) entry->securityQuals, steps))
 		return false;
@@ -327,7 +327,7 @@ conditions_in(Node *node)
 }
 
 static bool
-check_row_sources(const Level *level, int *steps)
+check_row_sources(const QueryLevel *level, int *steps)
 {
 	const Query *query = level->query;
 	ListCell *cell;
@@ -340,7 +340,7 @@ check_row_sources(const Level *level, int *steps)
 }
 
 static bool
-check_level(const Level *level, int *steps)
+check_level(const QueryLevel *level, int *steps)
 {
 	const Query *query = level->query;
 	ListCell *cell;
@@ -360,19 +360,19 @@ check_level(const Level *level, int *steps)
 }
 
 bool
-expression_is_harmless(const Level *level, Node *expression)
+expression_is_harmless(const QueryLevel *level, Node *expression)
 {
 	return check_expression(level, expression, &(int){0});
 }
 
 bool
-level_is_harmless(const Level *level)
+level_is_harmless(const QueryLevel *level)
 {
 	return check_level(level, &(int){0});
 }
 
 bool
-row_sources_are_harmless(const Level *level)
+row_sources_are_harmless(const QueryLevel *level)
 {
 	return check_row_sources(level, &(int){0});
 }
@@ -402,7 +402,7 @@ has_virtual_column(const RangeTblEntry *entry)
 }
 
 static bool
-entry_is_order_dependent(const Level *level, int index, const Guarantees *guarantees)
+entry_is_order_dependent(const QueryLevel *level, int index, const Guarantees *guarantees)
 {
 	const RangeTblEntry *entry = rt_fetch(index, level->query->rtable);
 
@@ -414,7 +414,7 @@ entry_is_order_dependent(const Level *level, int index, const Guarantees *guaran
 
 /* Whether the planner may merge it into a level that has it in FROM. */
 static bool
-can_be_pulled_up(const Level *level)
+can_be_pulled_up(const QueryLevel *level)
 {
 	const Query *query = level->query;
 	ListCell *cell;
@@ -450,7 +450,7 @@ collect_sort_keys(Node *node, void *keys)
  * before it is joined. An output that an outer join may replace by NULL is computed at its scan.
  */
 static List *
-early_expressions(const Level *level)
+early_expressions(const QueryLevel *level)
 {
 	const Query *query = level->query;
 	List *expressions = conjuncts_of(query->havingQual);
@@ -460,7 +460,7 @@ early_expressions(const Level *level)
 }
 
 List *
-order_dependent_parts(const Level *level)
+order_dependent_parts(const QueryLevel *level)
 {
 	Query *query = level->query;
 	Guarantees guarantees;
@@ -490,12 +490,12 @@ order_dependent_parts(const Level *level)
 List *
 order_dependent_queries(Query *statement)
 {
-	Level top = {statement};
+	QueryLevel top = {statement};
 	List *queries = NIL;
 	ListCell *cell;
 
 	foreach(cell, lappend(levels_under(&top), &top))
 		if (order_dependent_parts(lfirst(cell)) != NIL)
-			queries = lappend(queries, ((Level *) lfirst(cell))->query);
+			queries = lappend(queries, ((QueryLevel *) lfirst(cell))->query);
 	return queries;
 }

@@ -9,16 +9,16 @@
 #include "plan/levels.h"
 
 /* These fold constants, as the planner does, and so can raise its errors. */
-extern bool expression_is_harmless(const Level *level, Node *expression);
-extern bool level_is_harmless(const Level *level);
+extern bool expression_is_harmless(const QueryLevel *level, Node *expression);
+extern bool level_is_harmless(const QueryLevel *level);
 /* FROM, WHERE and HAVING. */
-extern bool row_sources_are_harmless(const Level *level);
+extern bool row_sources_are_harmless(const QueryLevel *level);
 
 /*
  * The parts of a level that are not harmless, and that the planner may compute before the level's
  * last join. Each may rely on a condition to run first.
  */
-extern List *order_dependent_parts(const Level *level);
+extern List *order_dependent_parts(const QueryLevel *level);
 /*
  * The queries in a statement that have such parts. The planner merges a level with those above and
  * below it, and a CTE with its readers, so the condition relied on may be in any other.

@@ -13,7 +13,7 @@ typedef struct Tour
 {
 	LevelVisitor visitor;
 	void *context;
-	const Level *level;
+	const QueryLevel *level;
 	bool found;
 } Tour;
 
@@ -22,7 +22,7 @@ visit(Node *node, void *context)
 {
 	Tour *tour = context;
 	Query *query = (Query *) node;
-	Level level = {query, tour->level};
+	QueryLevel level = {query, tour->level};
 	ListCell *cell;
 
 	if (node == NULL || !IsA(node, Query))
@@ -56,7 +56,7 @@ visit_levels(Query *statement, LevelVisitor visitor, void *context)
 
 typedef struct Collection
 {
-	const Level *outer;
+	const QueryLevel *outer;
 	List *levels;
 } Collection;
 
@@ -64,18 +64,18 @@ static bool
 collect_levels(Node *node, void *context)
 {
 	Collection *collection = context;
-	Level *level;
+	QueryLevel *level;
 
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, collect_levels, collection);
-	level = palloc(sizeof(Level));
-	*level = (Level){(Query *) node, collection->outer};
+	level = palloc(sizeof(QueryLevel));
+	*level = (QueryLevel){(Query *) node, collection->outer};
 	collection->levels = list_concat(lappend(collection->levels, level), levels_under(level));
 	return false;
 }
 
 List *
-levels_under(const Level *level)
+levels_under(const QueryLevel *level)
 {
 	Collection collection = {level};
 
@@ -83,26 +83,28 @@ levels_under(const Level *level)
 	return collection.levels;
 }
 
-const Level *
-level_above(const Level *level, Index steps)
+const QueryLevel *
+level_above(const QueryLevel *level, Index steps)
 {
 	for (; level != NULL && steps > 0; steps--)
 		level = level->outer;
 	return level;
 }
 
-Level
-level_read_by(const Level *level, const RangeTblEntry *entry)
+QueryLevel
+level_read_by(const QueryLevel *level, const RangeTblEntry *entry)
 {
-	const Level *owner = entry->rtekind == RTE_CTE ? level_above(level, entry->ctelevelsup) : NULL;
+	const QueryLevel *owner =
+		entry->rtekind == RTE_CTE ? level_above(level, entry->ctelevelsup) : NULL;
 	ListCell *cell;
 
 	if (entry->rtekind == RTE_SUBQUERY)
-		return (Level){entry->subquery, level};
+		return (QueryLevel){entry->subquery, level};
 	foreach(cell, owner != NULL ? owner->query->cteList : NIL)
 		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
-			return (Level){castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery), owner};
-	return (Level){NULL};
+			return (QueryLevel){castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery),
+								owner};
+	return (QueryLevel){NULL};
 }
 
 List *

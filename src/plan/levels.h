@@ -6,13 +6,13 @@
 
 #include "nodes/parsenodes.h"
 
-typedef struct Level
+typedef struct QueryLevel
 {
 	Query *query;
-	const struct Level *outer;
-} Level;
+	const struct QueryLevel *outer;
+} QueryLevel;
 
-typedef bool (*LevelVisitor)(const Level *level, void *context);
+typedef bool (*LevelVisitor)(const QueryLevel *level, void *context);
 
 /*
  * Visits each SELECT of a statement, the inner ones first, and returns whether any visit returned
@@ -21,11 +21,11 @@ typedef bool (*LevelVisitor)(const Level *level, void *context);
  */
 extern bool visit_levels(Query *statement, LevelVisitor visitor, void *context);
 /* Every level inside this one, whatever its command and wherever it stands. */
-extern List *levels_under(const Level *level);
+extern List *levels_under(const QueryLevel *level);
 /* NULL past the outermost. */
-extern const Level *level_above(const Level *level, Index steps);
+extern const QueryLevel *level_above(const QueryLevel *level, Index steps);
 /* The query that a subquery's or CTE's entry reads; else the result's query is NULL. */
-extern Level level_read_by(const Level *level, const RangeTblEntry *entry);
+extern QueryLevel level_read_by(const QueryLevel *level, const RangeTblEntry *entry);
 
 /* The arms of nested ANDs. */
 extern List *conjuncts_of(Node *condition);

@@ -61,7 +61,7 @@ key_in_table(const GroupKey *key, int table, List *conditions)
 }
 
 bool
-shares_table_with_key(const Level *level, const Expr *value, const GroupKey *key)
+shares_table_with_key(const QueryLevel *level, const Expr *value, const GroupKey *key)
 {
 	const Var *column = column_of(value);
 
@@ -75,7 +75,7 @@ add_semi_join(Query *groups, Query *members, List *tests)
 {
 	SubLink *sublink = makeNode(SubLink);
 
-	if (!level_is_harmless(&(Level){members}))
+	if (!level_is_harmless(&(QueryLevel){members}))
 		return;
 	sublink->subLinkType = ANY_SUBLINK;
 	sublink->testexpr = conjunction_of(tests);
@@ -146,7 +146,7 @@ copy_membership(const SubLink *sublink, Query *groups, const GroupKey *key)
 }
 
 bool
-keep_needed_groups(const Level *level, Query *groups, List *keys, bool may_raise)
+keep_needed_groups(const QueryLevel *level, Query *groups, List *keys, bool may_raise)
 {
 	Guarantees guarantees = guarantees_of(level->query);
 	List *join_conditions = may_raise ? NIL : guarantees.conditions;
@@ -160,7 +160,7 @@ keep_needed_groups(const Level *level, Query *groups, List *keys, bool may_raise
 
 		foreach(cell, guarantees.conditions)
 			if (filtered_table(lfirst(cell), &guarantees) == table &&
-				expression_is_harmless(&(Level){level->query}, lfirst(cell)))
+				expression_is_harmless(&(QueryLevel){level->query}, lfirst(cell)))
 				filters = lappend(filters, lfirst(cell));
 		copy_filters(level->query, table, filters, join_conditions, groups, keys);
 	}

@@ -12,7 +12,7 @@ is_shared(const CommonTableExpr *cte)
 }
 
 static bool
-declares_shared_cte(const Level *level, void *unused)
+declares_shared_cte(const QueryLevel *level, void *unused)
 {
 	ListCell *cell;
 
@@ -33,7 +33,7 @@ has_shared_cte(Query *statement)
  * declaring one can be a reader, even one in LIMIT or in another CTE.
  */
 static bool
-ctes_and_readers_are_harmless(const Level *level)
+ctes_and_readers_are_harmless(const QueryLevel *level)
 {
 	ListCell *cell;
 
@@ -44,7 +44,7 @@ ctes_and_readers_are_harmless(const Level *level)
 }
 
 static bool
-inline_declared_ctes(const Level *level, void *unused)
+inline_declared_ctes(const QueryLevel *level, void *unused)
 {
 	ListCell *cell;
 
