@@ -49,17 +49,18 @@ $(CPU_LEVELS:%=$(1)/kernels_%.o): $(1)/kernels_%.o: cuda/kernels_cpu.c
 endef
 $(eval $(call compile_engine,$(SERVICE_DIR),-O3))
 
+CUDA_OBJECTS := $(patsubst cuda/%.cu,$(dir $(SERVICE))%.o,$(wildcard cuda/*.cu))
 ifeq ($(NVCC),)
 DEVICE_OBJECTS := $(SERVICE_DIR)/src/service/device_absent.o
 else
 CUDA_HOME := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
-DEVICE_OBJECTS := $(SERVICE_DIR)/src/service/device_cuda.o $(dir $(SERVICE))kernels_cuda.o
+DEVICE_OBJECTS := $(SERVICE_DIR)/src/service/device_cuda.o $(CUDA_OBJECTS)
 DEVICE_LIBRARIES := -L$(CUDA_HOME)/lib64 -lcudart_static -lstdc++ -ldl -lrt
 CUDA_INCLUDES := -isystem $(CUDA_HOME)/include
 $(SERVICE_DIR)/src/service/device_cuda.o: SERVICE_FLAGS += $(CUDA_INCLUDES)
 endif
 
-$(dir $(SERVICE))kernels_cuda.o: cuda/kernels_cuda.cu
+$(CUDA_OBJECTS): $(dir $(SERVICE))%.o: cuda/%.cu
 	@mkdir -p $(@D)
 	$(NVCC) -O3 -std=c++17 --fmad=false -lineinfo --threads 0 $(if $(WERROR),-Werror all-warnings) \
 		$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \

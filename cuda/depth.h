@@ -6,7 +6,7 @@
 
 #include "loop.h"
 #include "offer.h"
-#include "table.h"
+#include "tree.h"
 #include "verdict.h"
 
 #define MANY_CANDIDATES 64
@@ -115,7 +115,7 @@ stage_lookup(Warp *warp, int index)
 			warp->live[i] = found[i] && !key_is_used_up(table, first[i]);
 	FOR_ITEMS(i, warp->count)
 	{
-		bool listed = found[i] && table->list != NULL;
+		bool listed = found[i] && table->offsets != NULL;
 		uint32_t cursor = listed ? READ_ONLY(table->offsets + first[i]) : first[i];
 		uint32_t candidates = listed ? READ_ONLY(table->repeats + first[i]) + 1 : 1;
 
@@ -125,6 +125,8 @@ stage_lookup(Warp *warp, int index)
 		warp->slots[SLOT_END][i] = found[i] ? cursor + candidates : 0;
 		warp->slots[SLOT_MATCHED][i] = false;
 	}
+	if (table->tree.nodes != NULL)
+		tree_enter(warp, index);
 }
 
 /* Flags the tile's matches, unless one of them is for the backend to decide. */
@@ -132,8 +134,12 @@ INLINE bool
 decide_candidates(Warp *warp, const Stage *stage, uint8_t *flags)
 {
 	program_run(warp, stage->ops + stage->invariant_ops, stage->op_count - stage->invariant_ops);
-	if ((warp->context.met_undecided = find_undecided(warp, stage, flags)))
+	if (find_undecided(warp, stage, flags))
+	{
+		warp->context.met_undecided |= stage->table.tree.nodes == NULL;
+		warp->slots[SLOT_TRIED][0] = 0;
 		return false;
+	}
 	FOR_ITEMS_APART(i, warp->count)
 		flags[i] =
 			warp->live[i] & ((stage->result_count == 0) | vector_is_true(warp->registers, i));
@@ -147,8 +153,9 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 	const Stage *stage = &warp->pipeline->stages[index];
 	const uint32_t *list = stage->table.list;
 	uint32_t *rows = warp->slots[stage->relation];
-	uint32_t stop =
-		cursor + LESSER(end - cursor, list != NULL ? OFFER_MORSEL_ROWS : SPREAD_STEPS * TILE);
+	bool walks = stage->table.tree.nodes != NULL;
+	uint32_t stop = end;
+	int steps = list != NULL ? OFFER_MORSEL_TILES : SPREAD_STEPS;
 	FLAG_ARRAY uint8_t flags[ITEMS];
 	LoopMatches matches;
 	bool loops;
@@ -156,15 +163,20 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 	if (stage->table.claims != NULL && warp_any(table_row_is_used_up(&stage->table, list[cursor])))
 		return end;
 	program_run(warp, stage->ops, stage->invariant_ops);
+	if (!walks)
+		stop = cursor + LESSER(end - cursor, (uint32_t) steps * TILE);
 	loops = loop_suits_row(warp, &stage->loop);
 	matches.first = matches.end = 0;
 	warp->consecutive = list == NULL ? stage->relation : NO_RELATION;
-	while (cursor < stop && !fill_is_ready(warp->context.fill[index + 1]))
+	while (cursor < stop && steps-- > 0 && !fill_is_ready(warp->context.fill[index + 1]))
 	{
 		bool decided = loops && loop_next_tile(warp, &stage->loop, &cursor, stop, &matches, flags);
-		int count = (int) LESSER(stop - cursor, TILE);
+		int count;
 		bool is_first;
 
+		if (walks && (cursor = tree_walk_row(&stage->table, warp, cursor, &stop)) == stop)
+			break;
+		count = (int) LESSER(stop - cursor, TILE);
 		if (decided && !tile_any(flags, count))
 		{
 			cursor += count;
@@ -180,8 +192,12 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 		warp->count = count;
 		warp->first_row = cursor;
 		warp->ahead = 0;
+		if (walks)
+			tree_sift_tile(warp, stage, cursor);
 		if (!decided && !decide_candidates(warp, stage, flags))
 			break;
+		if (walks)
+			tree_count_candidates(warp, index, tile_count(warp->live, count));
 		cursor += count;
 		if (!tile_any(flags, count))
 			continue;
@@ -204,7 +220,16 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 		warp->rows_out[index] += tile_count(flags, count);
 		queue_push(warp, index + 1, flags);
 	}
-	return cursor;
+	return walks && cursor >= stop ? end : cursor;
+}
+
+INLINE bool
+is_worth_offering(const Warp *warp, const JoinTable *table, uint32_t left)
+{
+	return left > OFFER_MORSEL_ROWS && table->list != NULL &&
+		   warp->pipeline->new_offers.offers != NULL &&
+		   (table->tree.nodes == NULL ||
+			warp->slots[SLOT_TRIED][0] >= GREATER(left / LEAST_TRIED_SHARE, OFFER_MORSEL_ROWS));
 }
 
 /*
@@ -232,10 +257,10 @@ match_one_row(Warp *warp, int index, uint8_t *has_many)
 
 	warp->count = 1;
 	warp->slots[SLOT_CURSOR][0] = cursor;
+	warp->slots[SLOT_END][0] = end;
 	warp->slots[SLOT_MATCHED][0] = matched;
-	offered = end - cursor > OFFER_MORSEL_ROWS &&
-			  warp->pipeline->stages[index].table.list != NULL &&
-			  warp->pipeline->new_offers.offers != NULL && offer_make(warp, index);
+	offered = is_worth_offering(warp, &warp->pipeline->stages[index].table, end - cursor) &&
+			  offer_make(warp, index);
 	FOR_ITEMS(i, 1)
 	{
 		has_many[i] = ITEM_INDEX(i) == 0 && !offered && (cursor < end || matched == 0);
@@ -259,13 +284,18 @@ stage_match(Warp *warp, int index)
 	bool first_suffices = join_tests_existence(stage->join);
 	bool keeps_matched = join_keeps_matched_outer(stage->join);
 	bool keeps_unmatched = join_keeps_unmatched_outer(stage->join);
+	bool walks = stage->table.tree.nodes != NULL;
+	FLAG_ARRAY uint8_t aside[ITEMS];
 	FLAG_ARRAY uint8_t barren[ITEMS];
 	FLAG_ARRAY uint8_t matches[ITEMS];
 	FLAG_ARRAY uint8_t unfinished[ITEMS];
 
 	FOR_ITEMS_APART(i, warp->count)
 		unfinished[i] = warp->live[i] & (ends[i] - cursors[i] >= MANY_CANDIDATES);
-	if (!warp->context.met_undecided && tile_any(unfinished, warp->count))
+	if (walks)
+		FOR_ITEMS_APART(i, warp->count)
+			unfinished[i] &= warp->slots[SLOT_TRIED][i] >= MANY_TREE_CANDIDATES;
+	if ((walks || !warp->context.met_undecided) && tile_any(unfinished, warp->count))
 	{
 		match_one_row(warp, index, unfinished);
 		return;
@@ -278,6 +308,8 @@ stage_match(Warp *warp, int index)
 				  : list != NULL ? READ_ONLY(list + cursors[i])
 								 : cursors[i];
 	}
+	if (walks)
+		tree_set_aside(warp, stage, aside);
 	if (stage->result_count > 0)
 	{
 		stage_evaluate(warp, index);
@@ -293,6 +325,8 @@ stage_match(Warp *warp, int index)
 			if (matches[i] && !offer_note_match(warp->pipeline, warp->slots[SLOT_MATCHED][i]) &&
 				first_suffices)
 				warp->live[i] = matches[i] = false;
+	if (walks)
+		tree_advance(warp, index, aside, matches);
 
 	FOR_ITEMS_APART(i, warp->count)
 	{

@@ -10,6 +10,7 @@
 
 #include "arithmetic.h"
 #include "column.h"
+#include "extent_ops.h"
 #include "function.h"
 #include "like.h"
 
@@ -314,6 +315,9 @@ program_run(Warp *warp, const Op *ops, uint32_t op_count)
 			case OP_LIKE:
 				run_search(op, constants, on);
 				break;
+			case OP_REACH:
+				run_reach(warp, op);
+				break;
 			case OP_COALESCE:
 			case OP_SELECT:
 				run_choice(op, registers + op->c, on);
@@ -340,7 +344,9 @@ program_run(Warp *warp, const Op *ops, uint32_t op_count)
 				SPECIALISED(OP_AND, run_connective(known == OP_OR, on))
 				SPECIALISED(OP_OR, run_connective(known == OP_OR, on))
 			default:
-				if (op->code >= FIRST_FUNCTION_OP)
+				if (op->code >= FIRST_EXTENT_OP)
+					run_extent_op(warp, op);
+				else if (op->code >= FIRST_FUNCTION_OP)
 					run_function(warp, op);
 				else
 					run_float_op(op, on);

@@ -47,6 +47,46 @@ typedef struct RadixProbe
 	uint64_t *rows_by_way;
 } RadixProbe;
 
+/* A stable sort of rows by the low bits of their keys. It may swap the arrays with the spare ones. */
+typedef struct RowSort
+{
+	uint64_t *keys;
+	uint64_t *spare_keys;
+	uint32_t *rows;
+	uint32_t *spare_rows;
+	uint32_t count;
+	int bits;
+} RowSort;
+
+/* The sorts that a tree's rows go through: the first three or the fourth, and then the last. */
+typedef enum TreeOrder
+{
+	ORDER_BY_X,
+	ORDER_BY_Y,
+	ORDER_BY_CURVE,
+	ORDER_BY_INDEX,
+	ORDER_BY_KEY /* if there are keys; each one's rows return to their run in the list */
+} TreeOrder;
+
+typedef struct SpaceBounds
+{
+	uint64_t most;
+	uint64_t least_inverted;
+} SpaceBounds;
+
+typedef struct TreeBuild
+{
+	JoinTable table;
+	uint64_t *keys;
+	uint32_t *rows;
+	uint32_t *ranks;
+	const uint32_t *first_rows;
+	SpaceBounds *spaces;
+	uint8_t order;
+	uint8_t rank_key; /* the column that has the rows' places in an index */
+	uint8_t level;
+} TreeBuild;
+
 #define BLOCK_ROWS 4096
 #define MOST_PARTITION_SLOTS 4096
 
@@ -62,6 +102,9 @@ typedef enum ItemKernel
 	KERNEL_GROUP_REHASH,  /* GroupFinish, for each group */
 	KERNEL_GROUP_FINISH,  /* GroupFinish, for each set of totals */
 	KERNEL_GROUP_RESULTS, /* ResultLaunch, for each group */
+	KERNEL_TREE_KEY,	  /* TreeBuild, for each row */
+	KERNEL_TREE_LEAF,
+	KERNEL_TREE_NODE, /* TreeBuild, for each node of a level */
 
 	/* From here on a block of threads takes each item. */
 	KERNEL_TABLE_RANK, /* TableBuild, for each BLOCK_ROWS rows */
@@ -87,6 +130,7 @@ typedef struct ItemLaunch
 		ResultLaunch results;
 		RadixPass pass;
 		RadixProbe probe;
+		TreeBuild tree;
 	};
 } ItemLaunch;
 

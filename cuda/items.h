@@ -7,6 +7,7 @@
 #include "aggregate.h"
 #include "group_results.h"
 #include "radix.h"
+#include "tree_build.h"
 
 INLINE void
 item_run(const ItemLaunch *launch, uint64_t item)
@@ -36,6 +37,15 @@ item_run(const ItemLaunch *launch, uint64_t item)
 			break;
 		case KERNEL_GROUP_RESULTS:
 			group_results(&launch->results, (uint32_t) item);
+			break;
+		case KERNEL_TREE_KEY:
+			tree_give_key(&launch->tree, (uint32_t) item);
+			break;
+		case KERNEL_TREE_LEAF:
+			tree_fill_leaf(&launch->tree, (uint32_t) item);
+			break;
+		case KERNEL_TREE_NODE:
+			tree_fill_node(&launch->tree, (uint32_t) item);
 			break;
 		default:
 			group_finish(&launch->finish, item);

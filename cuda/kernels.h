@@ -27,6 +27,8 @@ extern "C"
 	/* These only enqueue; the stream is a cudaStream_t. */
 	extern void cuda_launch_pipeline(void *stream, const Pipeline *pipeline, uint32_t warps);
 	extern void cuda_launch_items(void *stream, const ItemLaunch *launch);
+	/* With no scratch, only sets its size. Returns a cudaError_t. */
+	extern int cuda_sort(void *stream, RowSort *sorting, void *scratch, size_t *scratch_size);
 	/* How many pipeline warps one multiprocessor runs at a time; 0 if the card cannot run them. */
 	extern int cuda_resident_warps(void);
 

@@ -19,7 +19,9 @@ enum
 	SLOT_END,					  /* one past the last candidate */
 	SLOT_MATCHED, /* 1 if any candidate has matched, plus twice its offer's number */
 	SLOT_TICKET,  /* the question asked about the row, or NO_ROW */
-	SLOT_COUNT
+	SLOT_TRIED,	  /* the candidates that a tree has given it */
+	SLOT_REACHES, /* two slots for each */
+	SLOT_COUNT = SLOT_REACHES + 2 * MOST_REACHES
 };
 
 #define SLOT_BIT(slot) ((uint64_t) 1 << (slot))
@@ -55,7 +57,7 @@ typedef struct Store
 
 typedef enum TableKind
 {
-	TABLE_LOOP,	   /* no keys: every row is a candidate */
+	TABLE_LOOP,	   /* no keys: every row is a candidate, unless there is a tree */
 	TABLE_DIRECT,  /* one integer key in a dense range */
 	TABLE_LINEAR,  /* linear probing */
 	TABLE_BUCKETS, /* the same from the start of a bucket, which has a Bloom word */
@@ -63,6 +65,47 @@ typedef enum TableKind
 } TableKind;
 
 #define BUCKET_SLOTS 4
+
+#define TREE_BITS 2
+#define TREE_FAN (1 << TREE_BITS)
+
+/* One reach of four siblings. A set of siblings has one of these for each reach. */
+typedef struct __attribute__((aligned(16))) SiblingReaches
+{
+	int64_t of[TREE_FAN];
+} SiblingReaches;
+
+/* Lets a row skip the listed rows that are out of its reach: see tree.h. Its keys follow the
+ * table's.
+ */
+typedef struct Tree
+{
+	SiblingReaches *nodes; /* level by level from the leaves up; NULL if there is no tree */
+	uint32_t least_space;
+	uint32_t most_space;
+	uint8_t reaches;
+	uint8_t space_key; /* its place among all keys, or 0 */
+} Tree;
+
+INLINE uint32_t
+tree_level_size(uint32_t rows, int level)
+{
+	return ((rows - 1) >> TREE_BITS * level) + 1;
+}
+
+/* The first set of a level: the lower levels' sizes add up to no more than this. */
+INLINE uint32_t
+tree_level_start(uint32_t rows, int level)
+{
+	return (rows - (rows >> TREE_BITS * level)) / (TREE_FAN - 1) + 2 * level;
+}
+
+/* The first reach of a node's siblings. */
+INLINE SiblingReaches *
+tree_siblings(const Tree *tree, int reaches, uint32_t rows, int level, uint32_t node)
+{
+	return tree->nodes + (size_t) (tree_level_start(rows, level) + node / TREE_FAN) * reaches;
+}
 
 /*
  * Finds, for a key, the first row that was inserted with it. If keys repeat, that row has the
@@ -93,6 +136,7 @@ typedef struct JoinTable
 	uint8_t kind;
 	uint8_t key_count;
 	uint8_t key_kinds[MAX_JOIN_KEYS];
+	Tree tree;
 } JoinTable;
 
 typedef struct BuildStatus

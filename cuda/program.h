@@ -10,6 +10,9 @@
 #define MAX_DEPTHS 32
 #define MAX_REGISTERS 40
 #define MAX_JOIN_KEYS 8
+#define MOST_REACHES 4
+/* The keys, and for a tree the reaches, a space and a margin. */
+#define MAX_LOOKUP_RESULTS (MAX_JOIN_KEYS + MOST_REACHES + 2)
 
 /* Relation 0 is a pipeline's source, and relation d the inner side of depth d. */
 #define SOURCE_RELATION 0
@@ -110,13 +113,57 @@ typedef enum Opcode
 	OP_SUFFIX,		/* all from position b */
 	OP_LEFT,
 	OP_RIGHT,
-	OP_TRIM_SPACES
+	OP_TRIM_SPACES,
+
+	/* Values with an extent. A range's bounds are decimals: see range.h. */
+	OP_RANGE_BOUND, /* flag: the upper one; constant: an element's size, or 0 for numerics */
+	OP_RANGE_ELEMENT,
+	OP_RANGE_MAKE,	   /* flag: MAKE_*; constant: a discrete element's limit, or 0 */
+	OP_NETWORKS_NEST,  /* flag: how the lengths of the prefixes may compare */
+	OP_FIGURES_RELATE, /* within distance c; flag: a FigureRelation; constant: both Subjects */
+	OP_MAKE_POINT,	   /* flag: a Subject; constant: which short string, and the space */
+	OP_REACH		   /* widened by b, if that is not a; flag: REACH_*; constant: a Subject */
 } Opcode;
 
-#define LAST_OP OP_TRIM_SPACES
+#define LAST_OP OP_REACH
 #define FIRST_FUNCTION_OP OP_EXTRACT
 #define FIRST_DECIMAL_FUNCTION_OP OP_DECIMAL_PARSE
 #define FIRST_TEXT_OP OP_LENGTH
+#define FIRST_EXTENT_OP OP_RANGE_BOUND
+
+/* Of the decimals that stand for a numrange's bounds. */
+#define RANGE_SCALE 20
+
+#define MAKE_UPPER 1
+#define MAKE_LOWER_INCLUSIVE 2
+#define MAKE_UPPER_INCLUSIVE 4
+
+#define REACH_GREATER 1 /* its value must be at least the other side's */
+#define REACH_INNER 2
+#define REACH_SECOND_AXIS 4
+#define REACH_SPACE 8	 /* in place of a reach, a geometry's SRID */
+#define REACH_ROUNDED 16 /* for RELATION_BOXES_MEET */
+
+typedef enum Subject
+{
+	SUBJECT_SCALAR,
+	SUBJECT_NETWORK,
+	SUBJECT_POINT,
+	SUBJECT_BOX,
+	SUBJECT_CIRCLE,
+	SUBJECT_POLYGON,
+	SUBJECT_GEOMETRY
+} Subject;
+
+/* Of the first figure to the second. None holds if their boxes are apart. */
+typedef enum FigureRelation
+{
+	RELATION_BOXES_MEET,
+	RELATION_MEETS,
+	RELATION_HOLDS,
+	RELATION_NEAR,
+	RELATION_OTHER
+} FigureRelation;
 
 typedef enum Rounding
 {

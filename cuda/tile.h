@@ -8,6 +8,10 @@
 #ifndef GPUJOIN_TILE_H
 #define GPUJOIN_TILE_H
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #include "portable.h"
 #include "tile_size.h"
 
@@ -314,6 +318,22 @@ atomic_add_double(uint64_t *address, double value)
 /* Spreads the numbers below a limit over the lanes. */
 #define FOR_LANES(n, limit) for (uint32_t n = LANE; n < (limit); n += LANES)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* A bit for each word that is below the limit. */
+INLINE uint32_t
+four_words_below(const int64_t *words, int64_t limit)
+{
+#if defined(__AVX2__) && !defined(__CUDACC__)
+	return _mm256_movemask_pd((__m256d) _mm256_cmpgt_epi64(
+		_mm256_set1_epi64x(limit), _mm256_loadu_si256((const __m256i *) words)));
+#else
+	uint32_t below = 0;
+
+	for (int at = 0; at < 4; at++)
+		below |= (uint32_t) (words[at] < limit) << at;
+	return below;
+#endif
+}
 
 /* The row of an item, when rows count up. In this form all items share one address calculation. */
 INLINE size_t

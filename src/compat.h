@@ -64,11 +64,13 @@ typedef RelFileNode RelFileLocator;
 #define collation_is_bytewise(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false, NULL)
 #define path_may_win(rel, startup, total) add_path_precheck(rel, 0, startup, total, NIL, NULL)
+#define begin_keyless_scan(table, index, snapshot) index_beginscan(table, index, snapshot, NULL, 0, 0)
 #define inherit_disabled_nodes(path, from) ((path)->disabled_nodes = (from)->disabled_nodes)
 #else
 #define collation_is_bytewise(collation) lc_collate_is_c(collation)
 #define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false)
 #define path_may_win(rel, startup, total) add_path_precheck(rel, startup, total, NIL, NULL)
+#define begin_keyless_scan(table, index, snapshot) index_beginscan(table, index, snapshot, 0, 0)
 #define inherit_disabled_nodes(path, from) ((void) 0)
 #endif
 

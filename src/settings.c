@@ -20,6 +20,11 @@ static const struct config_enum_entry modes[] = {
 static const struct config_enum_entry devices[] = {
 	{"auto", 0, false}, {"cuda", 1, false}, {"cpu", 2, false}, {0}};
 
+static const struct config_enum_entry tree_sources[] = {{"auto", TREE_SOURCE_AUTO, false},
+														{"index", TREE_SOURCE_INDEX, false},
+														{"packed", TREE_SOURCE_PACKED, false},
+														{0}};
+
 static void
 assign_mode(int mode, void *extra)
 {
@@ -61,6 +66,9 @@ settings_define(void)
 	DefineCustomIntVariable("gpujoin.radix_rows", "Sets the least inner side that is partitioned.",
 							"0 leaves it to the device.", &settings->radix_rows, 0, 0, INT_MAX,
 							PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomEnumVariable("gpujoin.tree_source", "Chooses where a GiST join gets its tree.", NULL,
+							 &settings->tree_source, TREE_SOURCE_AUTO, tree_sources, PGC_USERSET,
+							 GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.feed_workers", "Bounds the workers that read one table.",
 							"-1 means max_parallel_workers_per_gather.", &settings->feed_workers,
 							-1, -1, 1024, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);

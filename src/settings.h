@@ -11,6 +11,13 @@ typedef enum OffloadMode
 	MODE_FORCE
 } OffloadMode;
 
+typedef enum TreeSource
+{
+	TREE_SOURCE_AUTO,
+	TREE_SOURCE_INDEX,
+	TREE_SOURCE_PACKED
+} TreeSource;
+
 typedef struct Settings
 {
 	int mode;
@@ -22,6 +29,7 @@ typedef struct Settings
 	int spill_memory;  /* kB */
 	int result_buffer; /* kB */
 	int radix_rows;
+	int tree_source;
 	int feed_workers;
 	int load_after;
 	bool use_cache;

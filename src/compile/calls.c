@@ -4,6 +4,7 @@
 
 #include "catalog/pg_type.h"
 #include "compile/constant.h"
+#include "compile/extents.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
@@ -103,6 +104,8 @@ compile_by_family(Program *program, const Call *call, int target, Shape *shape)
 
 	if (code == OP_NONE)
 		return compile_plain_call(program, call, target);
+	if (code >= FIRST_EXTENT_OP)
+		return compile_extent_call(program, call, target);
 	if (code == OP_LIKE || code >= FIRST_TEXT_OP)
 		return compile_text_call(program, call, target, shape);
 	if (code >= FIRST_FUNCTION_OP && code < FIRST_DECIMAL_FUNCTION_OP)

@@ -8,6 +8,7 @@
 #include "compile/guard.h"
 #include "compile/null_safe.h"
 #include "compile/raising.h"
+#include "compile/tree_terms.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -312,7 +313,7 @@ turn_join(ChainNode *node)
 	ChainNode *outer = node->outer;
 	ListCell *cell;
 
-	node->join = node->join == JOIN_KIND_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
+	node->join = node->join == JOIN_KIND_LEFT ? JOIN_KIND_RIGHT : node->join == JOIN_KIND_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
 	node->outer = node->inner;
 	node->inner = outer;
 	foreach(cell, node->hash_clauses)
@@ -322,17 +323,58 @@ turn_join(ChainNode *node)
 	}
 }
 
+static int
+take_link(List **links)
+{
+	int link = linitial_int(*links);
+
+	*links = list_delete_first(*links);
+	return link;
+}
+
+static void
+read_join(Level *level, Link link, List **links)
+{
+	Chain *chain = level->chain;
+	ChainNode *node = level->node;
+	PlanState *state = node->state;
+
+	if (!IsA(state, HashJoinState) && !IsA(state, NestLoopState))
+		elog(ERROR, "unexpected node type %d in a GpuJoin", nodeTag(state));
+	if ((node->stock_has_index = link == LINK_STOCK_INDEX))
+		link = take_link(links);
+	node->join = join_kind(((Join *) state->plan)->jointype);
+	level->outer = read_level(
+		&(Level){chain, .nulled = level->nulled || join_keeps_unmatched_inner(node->join)},
+		outerPlanState(state), links);
+	level->inner = read_level(
+		&(Level){chain, .nulled = level->nulled || join_keeps_unmatched_outer(node->join)},
+		innerPlanState(state), links);
+	node->outer = level->outer->node;
+	node->inner = level->inner->node;
+	if (IsA(state, HashJoinState))
+		node->hash_clauses = flatten_list(((HashJoin *) state->plan)->hashclauses, level);
+	node->conditions = flatten_list(((Join *) state->plan)->joinqual, level);
+	if (link == LINK_TURNED_JOIN)
+		turn_join(node);
+	node->null_safe_keys = null_safe_keys(level);
+	node->tree = tree_terms_find(node->conditions,
+								 &(JoinSides){reads_side, level, chain_join_is_hashed(node)});
+	chain->joins = lappend(chain->joins, node);
+	node->number = list_length(chain->joins);
+}
+
 Level *
 read_level(const Level *like, PlanState *state, List **links)
 {
 	Chain *chain = like->chain;
-	bool nulled = like->nulled;
 	Level *level = palloc0(sizeof(Level));
 	Link link = linitial_int(*links);
-	bool is_leaf = link == LINK_LEAF;
+	bool is_leaf = link == LINK_LEAF || link == LINK_INDEXED_LEAF;
 	ChainNode *node;
+	Oid index;
 
-	*level = (Level){.chain = chain, .plan = state->plan, .nulled = nulled};
+	*level = (Level){.chain = chain, .plan = state->plan, .nulled = like->nulled};
 	if (only_passes_rows(state) &&
 		(!is_leaf || IsA(state, HashState) || leads_to_own_input(state, like->is_eager)))
 	{
@@ -345,7 +387,7 @@ read_level(const Level *like, PlanState *state, List **links)
 		return level;
 	}
 
-	*links = list_delete_first(*links);
+	index = take_link(links) == LINK_INDEXED_LEAF ? (Oid) take_link(links) : InvalidOid;
 	if (is_leaf && is_absorbable(state, like->is_eager))
 		return read_absorbed(like, state);
 	node = level->node = palloc0(sizeof(ChainNode));
@@ -356,29 +398,12 @@ read_level(const Level *like, PlanState *state, List **links)
 		if ((node->scans = table_scans(state, like->is_eager)) == NIL)
 			return level;
 		level->plan = ((PlanState *) linitial(node->scans))->plan;
+		if (OidIsValid(node->index = index))
+			node->rank = chain_add_column(chain, node, RANK_ATTRIBUTE,
+										  (Node *) makeNullConst(INT8OID, -1, InvalidOid));
 	}
 	else
-	{
-		if (!IsA(state, HashJoinState) && !IsA(state, NestLoopState))
-			elog(ERROR, "unexpected node type %d in a GpuJoin", nodeTag(state));
-		node->join = join_kind(((Join *) state->plan)->jointype);
-		level->outer =
-			read_level(&(Level){chain, .nulled = nulled || join_keeps_unmatched_inner(node->join)},
-					   outerPlanState(state), links);
-		level->inner =
-			read_level(&(Level){chain, .nulled = nulled || join_keeps_unmatched_outer(node->join)},
-					   innerPlanState(state), links);
-		node->outer = level->outer->node;
-		node->inner = level->inner->node;
-		if (IsA(state, HashJoinState))
-			node->hash_clauses = flatten_list(((HashJoin *) state->plan)->hashclauses, level);
-		node->conditions = flatten_list(((Join *) state->plan)->joinqual, level);
-		if (link == LINK_TURNED_JOIN)
-			turn_join(node);
-		node->null_safe_keys = null_safe_keys(level);
-		chain->joins = lappend(chain->joins, node);
-		node->number = list_length(chain->joins);
-	}
+		read_join(level, link, links);
 	node->filters = flatten_list(level->plan->qual, level);
 	return level;
 }

@@ -16,14 +16,18 @@
 typedef enum Link
 {
 	LINK_LEAF,
+	LINK_INDEXED_LEAF, /* a table that is read in the order of a GiST index, whose OID follows */
 	LINK_JOIN,
-	LINK_TURNED_JOIN, /* a semi or anti join whose outer side the device builds */
+	LINK_TURNED_JOIN, /* a left, semi or anti join whose outer side the device builds */
+	LINK_STOCK_INDEX, /* before a join in which PostgreSQL could use a GiST index */
 	LINK_AGGREGATE,
 	LINK_SORT /* below an aggregate with DISTINCT, which the device does without */
 } Link;
 
 /* In place of an attribute: a column that is true, until an outer join makes it NULL. */
 #define PRESENCE_ATTRIBUTE 0
+/* Another: a row's place in the index that it was read through. */
+#define RANK_ATTRIBUTE (-1)
 
 typedef struct ChainNode
 {
@@ -36,6 +40,8 @@ typedef struct ChainNode
 
 	/* A leaf. If it is heap tables, columns are attributes of the first; otherwise its outputs. */
 	List *scans;
+	Oid index;
+	Var *rank; /* if it has that index */
 	bool was_run;
 	struct ChainGroups *groups; /* if its rows are groups that the same task makes */
 
@@ -45,6 +51,8 @@ typedef struct ChainNode
 	List *hash_clauses; /* with the outer side on the left */
 	List *conditions;
 	List *null_safe_keys; /* equalities for those conditions that are IS NOT DISTINCT FROM */
+	struct TreeTerms *tree; /* or NULL */
+	bool stock_has_index;
 } ChainNode;
 
 typedef struct ChainColumn

@@ -21,6 +21,7 @@ typedef struct Shape
 	bool always_null;
 	bool is_span;	 /* the decimal stands for an interval */
 	int constant_op; /* the operation, if it is a constant, or -1 */
+	const struct HostReach *reach; /* if it is a key of a tree */
 } Shape;
 
 typedef struct Program

@@ -4,6 +4,8 @@
 
 #include "catalog/pg_type.h"
 #include "compile/decimal.h"
+#include "compile/figure_encoding.h"
+#include "compile/postgis.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -43,6 +45,8 @@ other_encoding(Oid type, int32 typmod)
 		return encoding_of_column(base, typmod);
 	if (type_is_enum(type))
 		return computable(FORM_UINT4, 0);
+	if (postgis_is_geometry(type))
+		return carried(FORM_GEOMETRY, 0);
 	get_typlenbyval(type, &length, &by_value);
 	if (by_value)
 		return carried(FORM_INT8, 0);
@@ -86,6 +90,8 @@ encoding_of_column(Oid type, int32 typmod)
 			return computable(FORM_NAME, 0);
 		case UUIDOID:
 			return computable(FORM_FIXED, UUID_LEN);
+		case POLYGONOID:
+			return carried(FORM_POLYGON, 0);
 		default:
 			return other_encoding(type, typmod);
 	}
@@ -155,6 +161,10 @@ encode_string(Encoding encoding, Datum datum, uint32 *size)
 		*size = strnlen(data, NAMEDATALEN);
 	else if (encoding.form == FORM_CSTRING)
 		*size = strlen(data) + 1;
+	else if (encoding.form == FORM_POLYGON)
+		data = encode_polygon(plain_varlena(datum), size);
+	else if (encoding.form == FORM_GEOMETRY)
+		data = encode_geometry(plain_varlena(datum), size);
 	else
 	{
 		const struct varlena *varlena = plain_varlena(datum);
@@ -187,6 +197,8 @@ decode_reference(Encoding encoding, Value value)
 	{
 		case FORM_DECIMAL:
 			return decimal_to_numeric(value_decimal(value), encoding.modifier);
+		case FORM_POLYGON:
+		case FORM_GEOMETRY:
 		case FORM_FIXED:
 		case FORM_CSTRING:
 			return PointerGetDatum(bytes + 1);

@@ -19,6 +19,8 @@ typedef enum Form
 	FORM_TEXT,	  /* a varlena's contents */
 	FORM_PADDED,  /* char(n), without its trailing spaces */
 	FORM_VARLENA, /* as FORM_TEXT, for a type that needs more alignment */
+	FORM_POLYGON, /* these two as cuda/figure.h says */
+	FORM_GEOMETRY,
 	FORM_FIXED,
 	FORM_NAME, /* without the zeros that fill it */
 	FORM_CSTRING

@@ -3,6 +3,7 @@
 #include "compile/functions.h"
 
 #include "catalog/pg_type.h"
+#include "compile/postgis.h"
 #include "pgtime.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
@@ -49,6 +50,14 @@
 #define LENGTHS(type) \
 	{F_LENGTH_##type, OP_LENGTH}, {F_CHAR_LENGTH_##type, OP_LENGTH}, \
 	{F_CHARACTER_LENGTH_##type, OP_LENGTH}
+#define HOLDS(code, holder_first, holder_second) \
+	{holder_first, code, RELATION_HOLDS}, {holder_second, code, RELATION_HOLDS, REQUIRES_SWAP}
+#define FIGURES(prefix, holding_point) \
+	{prefix##_OVERLAP, OP_FIGURES_RELATE, RELATION_MEETS}, \
+	HOLDS(OP_FIGURES_RELATE, prefix##_CONTAIN, prefix##_CONTAINED), \
+	HOLDS(OP_FIGURES_RELATE, prefix##_CONTAIN_PT, holding_point)
+#define RANGE_OF(prefix, type) \
+	{prefix##_##type##_##type, OP_RANGE_MAKE}, {prefix##_##type##_##type##_TEXT, OP_RANGE_MAKE}
 
 static DeviceFunction functions[] = {
 	COMPARISONS(F_BOOL), {F_INT4_BOOL, OP_NONE},
@@ -112,6 +121,21 @@ static DeviceFunction functions[] = {
 	{F_OCTET_LENGTH_BYTEA, OP_LENGTH, CALL_IN_BYTES}, COMPARISONS(F_UUID_),
 	EQUALITY(F_OID, , REQUIRES_NOTHING), ORDERING(F_OID, , REQUIRES_NOTHING),
 	EQUALITY(F_ENUM_, , REQUIRES_NOTHING),
+
+	{F_RANGE_OVERLAPS, OP_RANGE_BOUND, RELATION_MEETS},
+	HOLDS(OP_RANGE_BOUND, F_RANGE_CONTAINS, F_RANGE_CONTAINED_BY),
+	HOLDS(OP_RANGE_BOUND, F_RANGE_CONTAINS_ELEM, F_ELEM_CONTAINED_BY_RANGE),
+	RANGE_OF(F_INT4RANGE, INT4), RANGE_OF(F_INT8RANGE, INT8), RANGE_OF(F_NUMRANGE, NUMERIC),
+	RANGE_OF(F_DATERANGE, DATE), RANGE_OF(F_TSRANGE, TIMESTAMP), RANGE_OF(F_TSTZRANGE, TIMESTAMPTZ),
+
+	{F_NETWORK_SUB, OP_NETWORKS_NEST, ORDER_GREATER},
+	{F_NETWORK_SUBEQ, OP_NETWORKS_NEST, ORDER_GREATER | ORDER_EQUAL},
+	{F_NETWORK_SUP, OP_NETWORKS_NEST, ORDER_LESS},
+	{F_NETWORK_SUPEQ, OP_NETWORKS_NEST, ORDER_LESS | ORDER_EQUAL},
+	{F_NETWORK_OVERLAP, OP_NETWORKS_NEST, ORDER_LESS | ORDER_EQUAL | ORDER_GREATER},
+
+	FIGURES(F_BOX, F_ON_PB), FIGURES(F_CIRCLE, F_PT_CONTAINED_CIRCLE), FIGURES(F_POLY, F_PT_CONTAINED_POLY),
+	{F_POINT_EQ, OP_FIGURES_RELATE, RELATION_MEETS}, {F_POINT_FLOAT8_FLOAT8, OP_MAKE_POINT},
 };
 
 #define OF_NUMBERS(prefix) \
@@ -188,7 +212,8 @@ table_entry(Oid function)
 const DeviceFunction *
 device_function(Oid function, Oid collation)
 {
-	const DeviceFunction *entry = table_entry(function);
+	const DeviceFunction *entry =
+		function < FirstNormalObjectId ? table_entry(function) : postgis_function(function);
 	long offset;
 
 	if (entry != NULL && entry->requirement == REQUIRES_COLLATION &&

@@ -17,7 +17,8 @@ typedef enum Requirement
 	REQUIRES_TIMESTAMPS,	   /* a date is converted first */
 	REQUIRES_LOCAL_TIMESTAMPS, /* a timestamptz too, so the session's zone must have one offset */
 	REQUIRES_SPANS,			   /* intervals are compared by their length */
-	REQUIRES_COLLATION		   /* deterministic; to order values, bytewise as well */
+	REQUIRES_COLLATION,		   /* deterministic; to order values, bytewise as well */
+	REQUIRES_SWAP			   /* it is the second argument that holds the first */
 } Requirement;
 
 /* How a call differs from its operation. */
@@ -26,14 +27,15 @@ typedef enum CallVariant
 	CALL_PLAIN,
 	CALL_NEGATED,  /* NOT LIKE, or minus an interval */
 	CALL_IN_BYTES, /* it need not know where characters start */
-	CALL_CASTS_LENGTH
+	CALL_CASTS_LENGTH,
+	CALL_SETS_SPACE /* its last argument is an SRID */
 } CallVariant;
 
 typedef struct DeviceFunction
 {
 	Oid function;
 	uint8 code;
-	uint8 flag; /* a comparison's outcomes, a Rounding or a CallVariant */
+	uint8 flag; /* a comparison's outcomes, a Rounding, a FigureRelation or a CallVariant */
 	uint8 requirement;
 } DeviceFunction;
 

@@ -12,7 +12,7 @@ same_layout(const TaskPipeline *a, const TaskPipeline *b)
 	if (!equal(a->stored, b->stored) || !equal(a->keys, b->keys))
 		return false;
 	for (int key = 0; key < list_length(a->keys); key++)
-		if (shape_scale(&a->key_shapes[key]) != shape_scale(&b->key_shapes[key]))
+		if (a->key_shapes[key].encoding.modifier != b->key_shapes[key].encoding.modifier)
 			return false;
 	return true;
 }

@@ -1,10 +1,11 @@
 /*
  * Lays a compiled task out as the service reads it.
  */
-#include "postgres.h"
+#include "compat.h"
 
 #include "compile/task.h"
 #include "settings.h"
+#include "utils/fmgrprotos.h"
 
 static Span
 append(StringInfo array, const void *elements, int count, size_t size)
@@ -16,12 +17,45 @@ append(StringInfo array, const void *elements, int count, size_t size)
 	return span;
 }
 
+/* For a pipeline that reads one leaf. Its spans must not have been laid out yet. */
+static void
+take_fingerprint(const Task *task, TaskPipeline *pipeline)
+{
+	PipelineSpec *spec = &pipeline->spec;
+	StringInfo work = makeStringInfo();
+	ListCell *cell;
+
+	appendStringInfoSpaces(work, VARHDRSZ);
+	appendStringInfo(work, "%u %u %u %u %u %u %d;", pipeline->source->index, spec->key_count,
+					 spec->tree.reaches, spec->tree.space, spec->outputs.count,
+					 pipeline->constants.count > 0 ? pipeline->constants.first : 0, list_length(pipeline->steps));
+	append(work, pipeline->outputs, (int) spec->outputs.count, sizeof(Output));
+	foreach(cell, pipeline->steps)
+	{
+		const TaskStep *step = lfirst(cell);
+
+		append(work, &step->spec, 1, sizeof(StepSpec));
+		append(work, &step->program.op_count, 1, sizeof(int));
+		append(work, step->program.ops, step->program.op_count, sizeof(Op));
+	}
+	append(work, task->constants->data + pipeline->constants.first, (int) pipeline->constants.count,
+		   1);
+	SET_VARSIZE(work->data, work->len);
+	memcpy(spec->fingerprint,
+		   VARDATA(DatumGetPointer(DirectFunctionCall1(sha256_bytea, PointerGetDatum(work->data)))),
+		   FINGERPRINT_SIZE);
+}
+
 static void
 append_pipeline(Task *task, TaskPipeline *pipeline, StringInfoData *arrays)
 {
 	PipelineSpec *spec = &pipeline->spec;
 	ListCell *cell;
 
+	spec->tree_may_stay = spec->tree.reaches > 0 && pipeline->top->scans != NIL &&
+						  gpujoin_settings.device_count == 1;
+	if (spec->tree_may_stay)
+		take_fingerprint(task, pipeline);
 	spec->steps = (Span){list_length(task->steps), list_length(pipeline->steps)};
 	foreach(cell, pipeline->steps)
 	{

@@ -3,6 +3,7 @@
 #include "compile/task.h"
 
 #include "compile/keys.h"
+#include "compile/reaches.h"
 #include "compile/task_columns.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -182,19 +183,24 @@ static List *
 compile_keys(TaskPipeline *pipeline, TaskStep *lookup, TaskPipeline *inner, ChainNode *join)
 {
 	TaskStep *sink = new_step(inner, STAGE_STORE, NULL);
-	KeySide sides[2] = {{&lookup->program, palloc(MAX_JOIN_KEYS * sizeof(Shape))},
+	KeySide sides[2] = {{&lookup->program, palloc(MAX_LOOKUP_RESULTS * sizeof(Shape))},
 						{&sink->program, inner->key_shapes}};
 	List *rechecked = compile_join_keys(join, sides);
 
-	inner->keys = sides[1].expressions;
 	inner->spec.sink = SINK_INNER_SIDE;
-	inner->spec.key_count = list_length(inner->keys);
-	add_step(inner, sink, inner->keys, sides[1].shapes);
-
+	inner->spec.key_count = list_length(sides[1].expressions);
+	lookup->spec.key_ops = lookup->program.op_count;
 	lookup->spec.on_column =
 		lookup->program.op_count == 1 && lookup->program.ops->code == OP_COLUMN;
 	if (lookup->spec.on_column)
 		lookup->spec.column = lookup->program.ops->column;
+	if (join->tree != NULL)
+		inner->spec.tree = compile_reaches(join, sides);
+	inner->keys = sides[1].expressions;
+	inner->constants.count = pipeline->task->constants->len - inner->constants.first;
+	if (join->tree != NULL && join->inner->rank != NULL)
+		inner->spec.tree.rank = find_column(pipeline, join->inner->rank).column;
+	add_step(inner, sink, inner->keys, sides[1].shapes);
 	add_step(pipeline, lookup, sides[0].expressions, sides[0].shapes);
 	return rechecked;
 }
@@ -312,6 +318,7 @@ compile_pipeline(Task *task, ChainNode *top)
 
 	pipeline->task = task;
 	pipeline->top = top;
+	pipeline->constants.first = task->constants->len;
 	pipeline->spec.expected_rows = top->state->plan->plan_rows;
 	compile_spine(pipeline, top);
 	pipeline->index = list_length(task->pipelines);

@@ -34,8 +34,9 @@ typedef struct TaskPipeline
 	List *steps;
 	List *stored; /* columns that the sink keeps, after its keys */
 	Output *outputs;
-	Shape key_shapes[MAX_JOIN_KEYS];
-	List *keys;
+	Shape key_shapes[MAX_LOOKUP_RESULTS];
+	List *keys; /* and those of a tree */
+	Span constants; /* that an inner side can refer to */
 	ChainGroups *groups; /* if they are the sink */
 	Grouping *grouping;
 	List *results; /* the columns of those that the device computes */

@@ -72,7 +72,7 @@ locate_column(TaskPipeline *pipeline, int number)
 		if (!chain_holds_leaf(inner->top, column->leaf))
 			continue;
 		id.relation = foreach_current_index(cell) + 1;
-		id.column = inner->spec.key_count + place_in(&inner->stored, number);
+		id.column = list_length(inner->keys) + place_in(&inner->stored, number);
 		return id;
 	}
 	if (pipeline->grouper == NULL)

@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "shared_state.h"
+#include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 static const char *const join_names[] = {[JOIN_KIND_INNER] = "Inner",
@@ -59,6 +60,9 @@ show_depth_totals(const StepReport *totals, ExplainState *explain)
 {
 	const char *table = totals->bitmap_only ? "Bitmap" : table_names[totals->table];
 
+	if (totals->has_tree)
+		table = totals->table == TABLE_LOOP ? "Tree" : psprintf("%s and Tree", table);
+
 	if (explain->format == EXPLAIN_FORMAT_TEXT)
 	{
 		ExplainPropertyText("Rows",
@@ -89,12 +93,34 @@ show_depth_totals(const StepReport *totals, ExplainState *explain)
 		ExplainPropertyBool("Shares Hot Keys", true, explain);
 }
 
+/* Beside keys, a tree is built only if they repeat often. */
+static bool
+has_tree(const ChainNode *join, const DepthTotals *totals)
+{
+	return join->tree != NULL && (!chain_join_is_hashed(join) || totals->steps.has_tree);
+}
+
+static void
+show_tree(const ChainNode *join, const DepthTotals *totals, ExplainState *explain)
+{
+	bool is_indexed = OidIsValid(join->inner->index);
+
+	ExplainPropertyText("Tree Source", is_indexed ? "Index" : "Packed", explain);
+	if (is_indexed)
+		ExplainPropertyText("Index Name", get_rel_name(join->inner->index), explain);
+	if (!totals->reported)
+		return;
+	ExplainPropertyBool("Tree Was Resident", totals->steps.tree_was_resident, explain);
+	show_count("Candidates", totals->steps.candidates, explain);
+	show_count("Host Rechecks", totals->rechecks, explain);
+}
+
 static void
 show_depth(const GpuJoinState *state, const ChainNode *join, List *ancestors, ExplainState *explain)
 {
 	Plan *plan = join->state->plan;
-	const char *method = chain_join_is_hashed(join) ? "Hash" : "Nested Loop";
 	const DepthTotals *totals = &state->totals.depths[join->number - 1];
+	const char *method = has_tree(join, totals) ? "GiST" : chain_join_is_hashed(join) ? "Hash" : "Nested Loop";
 	int indent = explain->format == EXPLAIN_FORMAT_TEXT;
 
 	ExplainOpenGroup("Depth", NULL, true, explain);
@@ -114,6 +140,8 @@ show_depth(const GpuJoinState *state, const ChainNode *join, List *ancestors, Ex
 	show_quals("Filter", plan->qual, plan, ancestors, explain);
 	if (totals->reported)
 		show_depth_totals(&totals->steps, explain);
+	if (has_tree(join, totals))
+		show_tree(join, totals, explain);
 	explain->indent -= indent;
 	ExplainCloseGroup("Depth", NULL, true, explain);
 }

@@ -29,6 +29,9 @@ add_step(GpuJoinState *state, const TaskStep *step, const StepReport *report)
 		depth->steps.rows_out += report->rows_out;
 		depth->steps.inner_rows = report->inner_rows;
 		depth->steps.table = report->table;
+		depth->steps.candidates += report->candidates;
+		depth->steps.has_tree |= report->has_tree;
+		depth->steps.tree_was_resident = report->tree_was_resident;
 		depth->steps.partitions = report->partitions;
 		depth->steps.has_bloom = report->has_bloom;
 		depth->steps.deletes |= report->deletes;

@@ -174,6 +174,8 @@ run_blocking_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool wanted, 
 
 	start_pipeline(state, pipeline, prepare_inputs(state, pipeline, wanted, gated), &progress);
 	advance_pipeline(state, &progress);
+	if (progress.source != NULL)
+		source_end(progress.source);
 	pipeline->built = wanted && !gated && connection_is_sound(state->connection);
 	pipeline->built_rows = progress.reply.value;
 }

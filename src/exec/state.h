@@ -22,6 +22,7 @@ typedef struct Progress
 typedef struct DepthTotals
 {
 	StepReport steps; /* rows are summed over the scans */
+	uint64 rechecks;
 	bool reported;
 } DepthTotals;
 

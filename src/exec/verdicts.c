@@ -3,6 +3,7 @@
 #include "exec/verdicts.h"
 
 #include "compile/decimal.h"
+#include "compile/reaches.h"
 #include "executor/executor.h"
 #include "feed/builder.h"
 #include "interval.h"
@@ -17,6 +18,7 @@ typedef struct Answering
 	Rows questions;
 	Builder *answers;
 	ExprState *expressions[MAX_REGISTERS];
+	int result; /* that is being evaluated */
 	Datum datums[MAX_REGISTERS + 1]; /* the last says whether the evaluation raised */
 	bool nulls[MAX_REGISTERS + 1];
 } Answering;
@@ -63,10 +65,25 @@ add_answer(Answering *answering, bool raised)
 	builder_advance(answering->answers, 1);
 }
 
+/* One value often gives several reaches in a row. */
+static void
+evaluate(Answering *answering, int result)
+{
+	if (result > 0 && answering->expressions[result] == answering->expressions[result - 1])
+	{
+		answering->datums[result] = answering->datums[result - 1];
+		answering->nulls[result] = answering->nulls[result - 1];
+	}
+	else
+		answering->datums[result] = ExecEvalExpr(
+			answering->expressions[result], answering->state->host.context, &answering->nulls[result]);
+}
+
 static void
 answer_remaining(void *argument)
 {
 	Answering *answering = argument;
+	int results = answering->step->spec.result_count;
 	ExprContext *context = answering->state->host.context;
 	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 
@@ -75,9 +92,10 @@ answer_remaining(void *argument)
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(context);
 		rows_read(&answering->questions, answering->state->columns);
-		for (int result = 0; result < answering->step->spec.result_count; result++)
-			answering->datums[result] =
-				ExecEvalExpr(answering->expressions[result], context, &answering->nulls[result]);
+		for (answering->result = 0; answering->result < results; answering->result++)
+			evaluate(answering, answering->result);
+		reaches_from_values(answering->step->shapes, results, answering->datums, answering->nulls,
+							false);
 		add_answer(answering, false);
 	}
 	MemoryContextSwitchTo(caller);
@@ -96,6 +114,19 @@ answer_catching(Answering *answering, const TaskPipeline *pipeline)
 
 	while ((error = host_catch(answer_remaining, answering)) != NULL)
 	{
+		const TaskStep *step = answering->step;
+
+		if (answering->result == step->spec.result_count ||
+			!host_can_catch(list_nth(step->expressions, answering->result), state->host.context))
+			ReThrowError(error);
+		if (step->shapes[answering->result].reach != NULL)
+		{
+			FreeErrorData(error);
+			reaches_from_values(step->shapes, step->spec.result_count, answering->datums,
+								answering->nulls, true);
+			add_answer(answering, false);
+			continue;
+		}
 		if (pipeline->spec.sink != SINK_RESULT)
 		{
 			connection_fail(state->connection, FAILURE_EXPRESSION);
@@ -132,11 +163,10 @@ verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline, const TaskSte
 	rows_open(&answering.questions, connection->line.buffer);
 	builder_reserve(answering.answers, answering.questions.count);
 
-	if (host_can_catch((Node *) step->expressions, state->host.context))
-		answer_catching(&answering, pipeline);
-	else
-		answer_remaining(&answering);
+	answer_catching(&answering, pipeline);
 	state->totals.verdicts += answering.questions.count;
+	if (step->spec.kind == STAGE_MATCH)
+		state->totals.depths[step->node->number - 1].rechecks += answering.questions.count;
 	counter_add(COUNTER_HOST_VERDICTS, answering.questions.count);
 	connection_request(connection, (Request){.kind = REQUEST_ANSWER,
 											 .pipeline = pipeline->index,

@@ -5,6 +5,7 @@
 #include "executor/executor.h"
 #include "executor/instrument.h"
 #include "feed/builder.h"
+#include "feed/index_scan.h"
 #include "miscadmin.h"
 
 #define FIRST_CHUNK_ROWS 64
@@ -25,6 +26,10 @@ struct Source
 
 	Builder *builder;
 	uint64 chunk_rows;
+	uint64 rows_fed;
+
+	bool may_find_tree;
+	OrderedScan *ordered;
 };
 
 /* The scans that are left after pruning partitions by the current parameters. */
@@ -74,7 +79,8 @@ source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, 
 		source->attributes[at] = column->attribute;
 		encodings[at] = column->encoding;
 	}
-	if (leaf->scans != NIL)
+	source->may_find_tree = pipeline->spec.tree_may_stay;
+	if (leaf->scans != NIL && !OidIsValid(leaf->index))
 	{
 		source->scans = needed_scans(leaf);
 		source->table_memory =
@@ -139,19 +145,21 @@ feed_tables(Source *source)
 }
 
 static void
-append_row(const Source *source, TupleTableSlot *row)
+append_row(Source *source, TupleTableSlot *row)
 {
 	builder_reserve(source->builder, 1);
 	for (int column = 0; column < source->request.column_count; column++)
 	{
+		AttrNumber attribute = source->attributes[column];
 		bool is_null = false;
-		Datum datum = source->attributes[column] == PRESENCE_ATTRIBUTE
-						  ? BoolGetDatum(true)
-						  : slot_getattr(row, source->attributes[column], &is_null);
+		Datum datum = attribute == PRESENCE_ATTRIBUTE ? BoolGetDatum(true)
+					  : attribute == RANK_ATTRIBUTE	  ? Int64GetDatum((int64) source->rows_fed)
+													  : slot_getattr(row, attribute, &is_null);
 
 		builder_append(source->builder, column, &datum, is_null ? &is_null : NULL, 1);
 	}
 	builder_advance(source->builder, 1);
+	source->rows_fed++;
 }
 
 static bool
@@ -162,11 +170,12 @@ feed_rows(Source *source)
 	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
 	bool more = true;
 
-	source->leaf->was_run = true;
+	source->leaf->was_run = source->ordered == NULL;
 	while (more && builder_rows(source->builder) < source->chunk_rows &&
 		   !builder_is_full(source->builder))
 	{
-		TupleTableSlot *row = ExecProcNode(node);
+		TupleTableSlot *row =
+			source->ordered != NULL ? ordered_scan_next(source->ordered) : ExecProcNode(node);
 
 		if ((more = !TupIsNull(row)))
 			append_row(source, row);
@@ -180,14 +189,57 @@ feed_rows(Source *source)
 	return more;
 }
 
+/* The table's resident pages stand for its rows, and so can find a tree that its index once gave. */
+static bool
+find_resident_tree(Source *source)
+{
+	TableRequest request = source->request;
+	AttrNumber *attributes = palloc(request.column_count * sizeof(AttrNumber));
+	Request naming = {REQUEST_RUN, request.pipeline, .flags = RUN_ONLY_NAMES};
+
+	/* No page has the ranks, so any other column holds their place. */
+	for (int at = 0; at < request.column_count; at++)
+		attributes[at] = source->attributes[source->attributes[at] == RANK_ATTRIBUTE ? at == 0 : at];
+	request.attributes = attributes;
+	naming.flags |= table_claim_whole(&request) ? RUN_LAST : 0;
+	return connection_request(request.connection, naming).value > 0;
+}
+
+/* The scan node never runs, so its instruments are kept here. */
+static bool
+feed_through_index(Source *source)
+{
+	Instrumentation *instrument = source->leaf->state->instrument;
+	MemoryContext caller = MemoryContextSwitchTo(source->memory);
+	uint64 rows_before = source->rows_fed;
+	bool more = false;
+
+	if (instrument != NULL)
+		InstrStartNode(instrument);
+	source->request.table = ((ScanState *) source->leaf->state)->ss_currentRelation;
+	if (source->ordered == NULL && !(source->may_find_tree && find_resident_tree(source)))
+		source->ordered =
+			ordered_scan_begin(source->request.table, source->leaf->index, source->request.snapshot);
+	if (source->ordered != NULL)
+		more = feed_rows(source);
+	if (instrument != NULL)
+		InstrStopNode(instrument, (double) (source->rows_fed - rows_before));
+	MemoryContextSwitchTo(caller);
+	return more;
+}
+
 bool
 source_feed(Source *source)
 {
+	if (OidIsValid(source->leaf->index))
+		return feed_through_index(source);
 	return source->builder != NULL ? feed_rows(source) : feed_tables(source);
 }
 
 void
 source_end(Source *source)
 {
+	if (source->ordered != NULL)
+		ordered_scan_end(source->ordered);
 	MemoryContextDelete(source->memory);
 }

@@ -224,6 +224,15 @@ table_feed_round(TableFeed *feed)
 	return rewind_claims(work) > 0;
 }
 
+bool
+table_claim_whole(const TableRequest *request)
+{
+	TableFeed feed = {*request, .pages = RelationGetNumberOfBlocks(request->table)};
+
+	return feed.pages > 0 && cache_bypass_reason(request->table, request->snapshot) == NULL &&
+		   use_cache(&feed) != NULL && feed.pages_resident == feed.pages;
+}
+
 /* What each page may take, if all that are missing are to fit, and any one piece on its device. */
 static double
 room_a_page(const TableFeed *feed, const ResidentQuery *query, CacheRoom room)

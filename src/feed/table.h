@@ -38,6 +38,8 @@ extern TableFeed *table_feed_begin(const TableRequest *request, const Pace *pace
 /* Feeds a round, and returns whether pages are left. */
 extern bool table_feed_round(TableFeed *feed);
 extern uint64 table_feed_rows(const TableFeed *feed);
+/* Adds only the resident pages to the pipeline's input, and returns whether those are all. */
+extern bool table_claim_whole(const TableRequest *request);
 
 typedef struct CacheRoom
 {

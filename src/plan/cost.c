@@ -2,6 +2,8 @@
 
 #include "plan/cost.h"
 
+#include <math.h>
+
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "compile/chain.h"
@@ -45,6 +47,8 @@
 #define LUCKY_SHARE 0.01
 #define LUCKY_ROW_SHARE 5.0
 #define STAGES_A_BUILD 6
+#define STAGES_A_PACKING 64
+#define STAGES_A_HALVING 2
 
 Cost
 cost_on_device(double rows)
@@ -59,6 +63,18 @@ Cost
 cost_to_build(double rows)
 {
 	return DEPTH_COST + cost_on_device(STAGES_A_BUILD * rows);
+}
+
+Cost
+cost_to_pack(double rows)
+{
+	return DEPTH_COST + cost_on_device(STAGES_A_PACKING * rows);
+}
+
+Cost
+cost_to_walk(double rows, double tree_rows)
+{
+	return cost_on_device(rows * STAGES_A_HALVING * log2(Max(tree_rows, 2)));
 }
 
 Cost
@@ -85,18 +101,23 @@ cost_to_spill(double rows, int width)
 	return rows * cpu_tuple_cost * (SPILL_ROW_SHARE + width * SPILL_BYTE_SHARE);
 }
 
-static Cost
-cost_of_condition(PlannerInfo *root, RestrictInfo *restriction, double rows, double verdicts)
+Cost
+cost_of_verdicts(PlannerInfo *root, Node *expression, double verdicts)
 {
 	QualCost evaluation;
 
-	if (restriction->pseudoconstant)
-		return 0;
-	if (verdicts == 0)
-		return cost_on_device(rows);
-	cost_qual_eval_node(&evaluation, (Node *) restriction, root);
+	cost_qual_eval_node(&evaluation, expression, root);
 	return evaluation.startup +
 		   verdicts * (evaluation.per_tuple + VERDICT_ROW_SHARE * cpu_tuple_cost);
+}
+
+static Cost
+cost_of_condition(PlannerInfo *root, RestrictInfo *restriction, double rows, double verdicts)
+{
+	if (restriction->pseudoconstant)
+		return 0;
+	return verdicts == 0 ? cost_on_device(rows)
+						 : cost_of_verdicts(root, (Node *) restriction, verdicts);
 }
 
 Cost

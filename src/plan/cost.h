@@ -13,6 +13,9 @@
 /* Of taking rows through one stage. */
 extern Cost cost_on_device(double rows);
 extern Cost cost_to_build(double rows);
+/* Of making a tree, and of taking rows through one. */
+extern Cost cost_to_pack(double rows);
+extern Cost cost_to_walk(double rows, double tree_rows);
 /* Of handing rows to another plan node, and of packing those of one. */
 extern Cost cost_to_transfer(double rows);
 extern Cost cost_to_feed(double rows, int width);
@@ -31,6 +34,8 @@ extern Cost cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting);
 /* Of feeding many partitions that are too small to be worth a look at each; 0 for any other path.
  */
 extern Cost cost_of_tiny_partitions(const Path *path);
+/* Of having the backend evaluate something for the device. */
+extern Cost cost_of_verdicts(PlannerInfo *root, Node *expression, double verdicts);
 extern Cost cost_of_conditions(PlannerInfo *root, List *restrictions, double rows);
 /* Whether a stock path could find the few rows that the query wants for less than a whole task. */
 extern bool stock_may_stop_sooner(const PlannerInfo *root, const RelOptInfo *rel, Cost task);

@@ -7,6 +7,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
 #include "compile/expression.h"
+#include "compile/postgis.h"
 #include "connection.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -178,7 +179,7 @@ conditions_are_hazardous(List *restrictions)
 		Node *clause = (Node *) restriction->clause;
 
 		if (!restriction->pseudoconstant && contain_leaked_vars(clause) &&
-			!host_can_catch(clause, NULL) && !runs_on_device(restriction->clause))
+			!host_can_catch(clause, NULL) && (!runs_on_device(restriction->clause) || postgis_may_raise(clause)))
 			return true;
 	}
 	return false;

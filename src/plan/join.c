@@ -13,6 +13,7 @@
 #include "plan/cost.h"
 #include "plan/hazards.h"
 #include "plan/leaf.h"
+#include "plan/tree_join.h"
 #include "settings.h"
 #include "utils/lsyscache.h"
 
@@ -26,6 +27,7 @@
 #define MOST_MERGEABLE_PAIRS 1e7
 /* A row's slot, its key, and the build's own bookkeeping. */
 #define TABLE_BYTES_A_ROW 40
+#define TREE_BYTES_A_ROW 80
 
 typedef struct Candidate
 {
@@ -37,6 +39,15 @@ typedef struct Candidate
 	SpecialJoinInfo join_info; /* the planner's may be on its stack */
 	PlannerInfo *root;		   /* known once it is weighed */
 } Candidate;
+
+/* A candidate's restrictions, by what they do. */
+typedef struct Clauses
+{
+	List *keys;
+	List *computed_keys;
+	List *conditions;
+	const TreeTerms *tree;
+} Clauses;
 
 /* The same join also arrives in a form that is listed here. */
 static bool
@@ -139,25 +150,72 @@ compares_columns(const RestrictInfo *restriction)
 		   device_equality(clause->opno, clause->inputcollid);
 }
 
-static void
-cost_join(PlannerInfo *root, Recipe *recipe, List *keys, List *computed_keys, List *conditions)
+/* The pairs that pass some clauses, whatever the join then makes of them. */
+static double
+count_pairs(PlannerInfo *root, const Recipe *recipe, List *restrictions)
 {
+	SpecialJoinInfo as_inner = *recipe->extra.sjinfo;
+
+	as_inner.jointype = JOIN_INNER;
+	return recipe->outer->rel->rows * recipe->inner->rel->rows *
+		   clauselist_selectivity(root, restrictions, 0, JOIN_INNER, &as_inner);
+}
+
+static double
+count_candidates(PlannerInfo *root, const Recipe *recipe, const Clauses *clauses)
+{
+	if (clauses->keys != NIL && clauses->conditions == NIL)
+		return recipe->rel->rows;
+	return count_pairs(
+		root, recipe,
+		clauses->tree == NULL
+			? clauses->keys
+			: list_concat(tree_restrictions(clauses->tree, clauses->conditions), clauses->keys));
+}
+
+/* Beside keys, the tree is built only if it spares more pairs than it costs. */
+static void
+cost_tree(PlannerInfo *root, Recipe *recipe, const Clauses *clauses, double outer_rows,
+		  double inner_rows)
+{
+	Cost packing = cost_to_pack(inner_rows);
+	Cost walking = cost_to_walk(outer_rows, inner_rows);
+
+	if (clauses->keys != NIL)
+	{
+		walking = Min(packing + walking, cost_on_device(count_pairs(root, recipe, clauses->keys)));
+		packing = 0;
+	}
+	recipe->build_cost +=
+		packing + tree_cost_of_reaches(root, clauses->tree, !recipe->turned, inner_rows);
+	recipe->run_cost +=
+		walking + tree_cost_of_reaches(root, clauses->tree, recipe->turned, outer_rows);
+	recipe->build_bytes += inner_rows * TREE_BYTES_A_ROW;
+}
+
+static void
+cost_join(PlannerInfo *root, Recipe *recipe, const Clauses *clauses)
+{
+	Recipe **built = recipe->turned ? &recipe->outer : &recipe->inner;
 	const Recipe *outer = recipe->turned ? recipe->inner : recipe->outer;
-	const Recipe *inner = recipe->turned ? recipe->outer : recipe->inner;
+	const Recipe *inner =
+		clauses->tree == NULL
+			? *built
+			: (*built = tree_choose_source(root, clauses->tree, !recipe->turned, *built));
 	double outer_rows = outer->rel->rows;
 	double inner_rows = inner->rel->rows;
-	double pairs = outer_rows * inner_rows;
+	double pairs = count_candidates(root, recipe, clauses);
 
-	if (keys != NIL)
-		pairs = conditions == NIL ? recipe->rel->rows
-								  : pairs * clauselist_selectivity(root, keys, 0, JOIN_INNER, NULL);
 	recipe->build_cost = outer->build_cost + recipe_cost(inner) + cost_to_build(inner_rows);
-	recipe->run_cost = outer->run_cost +
-					   cost_on_device(outer_rows + pairs * (keys != NIL ? 1 : STAGES_A_PAIR)) +
-					   cost_of_conditions(root, computed_keys, outer_rows + inner_rows) +
-					   cost_of_conditions(root, conditions, pairs);
+	recipe->run_cost =
+		outer->run_cost +
+		cost_on_device(outer_rows + pairs * (clauses->keys != NIL ? 1 : STAGES_A_PAIR)) +
+		cost_of_conditions(root, clauses->computed_keys, outer_rows + inner_rows) +
+		cost_of_conditions(root, clauses->conditions, pairs);
 	recipe->build_bytes = outer->build_bytes + inner->build_bytes +
 						  inner_rows * (inner->target->width + TABLE_BYTES_A_ROW);
+	if (clauses->tree != NULL)
+		cost_tree(root, recipe, clauses, outer_rows, inner_rows);
 	if (recipe->build_bytes > gpujoin_settings.work_mem * 1024.0)
 	{
 		/* In batches, no row is returned until the outer side has been read. */
@@ -172,13 +230,15 @@ cost_join(PlannerInfo *root, Recipe *recipe, List *keys, List *computed_keys, Li
 
 /* A turned join returns nothing until the end, and tries pairs that a first match would spare. */
 static bool
-may_turn(PlannerInfo *root, const Recipe *recipe, List *conditions)
+may_turn(PlannerInfo *root, const Recipe *recipe, const Clauses *clauses)
 {
 	ListCell *cell;
 
-	if ((recipe->type != JOIN_SEMI && recipe->type != JOIN_ANTI) || recipe->hash_clauses == NIL ||
-		examine_query(root)->may_stop_early)
+	if ((recipe->hash_clauses == NIL && clauses->tree == NULL) || examine_query(root)->may_stop_early)
 		return false;
+	/* With a hash clause, the planner proposes the right join itself. */
+	if (recipe->type != JOIN_SEMI && recipe->type != JOIN_ANTI)
+		return recipe->type == JOIN_LEFT && recipe->hash_clauses == NIL;
 	/* Its rows have no partner, yet a higher join may read one's key, or a recheck its ctid. */
 	if (recipe->type == JOIN_SEMI &&
 		bms_overlap(pull_varnos(root, (Node *) recipe->target->exprs), recipe->inner->rel->relids))
@@ -186,7 +246,7 @@ may_turn(PlannerInfo *root, const Recipe *recipe, List *conditions)
 	foreach(cell, recipe->hash_clauses)
 		if (!OidIsValid(get_commutator(lfirst_node(RestrictInfo, cell)->hashjoinoperator)))
 			return false;
-	foreach(cell, conditions)
+	foreach(cell, clauses->conditions)
 		if (expression_may_raise((Node *) lfirst_node(RestrictInfo, cell)->clause, NIL))
 			return false;
 	return true;
@@ -199,45 +259,76 @@ has_outside_references(const RelOptInfo *rel)
 		   rel->cheapest_total_path->param_info != NULL;
 }
 
+static Clauses
+sort_clauses(Candidate *candidate, Recipe *recipe)
+{
+	Clauses clauses = {0};
+	List *deciding = NIL;
+	ListCell *cell;
+
+	foreach(cell, candidate->extra.restrictlist)
+	{
+		RestrictInfo *restriction = lfirst(cell);
+		bool is_hashed = is_hash_clause(restriction, recipe->rel, candidate);
+
+		/* A null-safe key stays a condition too, since NULL shares its key with some value. */
+		if (is_hashed)
+			recipe->hash_clauses = lappend(recipe->hash_clauses, restriction);
+		else
+			clauses.conditions = lappend(clauses.conditions, restriction);
+		if (!is_hashed && decides_match(restriction, recipe->rel, candidate))
+			deciding = lappend(deciding, restriction->clause);
+		if (!is_hashed && !is_null_safe_key(restriction, recipe->rel, candidate))
+			continue;
+		clauses.keys = lappend(clauses.keys, restriction);
+		if (!is_hashed || !compares_columns(restriction))
+			clauses.computed_keys = lappend(clauses.computed_keys, restriction);
+	}
+	clauses.tree =
+		tree_terms_find(deciding, &(JoinSides){reads_side, candidate, clauses.keys != NIL});
+	return clauses;
+}
+
+/* With gpujoin.tree_source = index, a side that has one is the one to build. */
+static bool
+builds_wanted_index(const Recipe *recipe)
+{
+	return gpujoin_settings.tree_source == TREE_SOURCE_INDEX &&
+		   OidIsValid((recipe->turned ? recipe->outer : recipe->inner)->index);
+}
+
+static bool
+is_better(const Recipe *recipe, const Recipe *than)
+{
+	if (gpujoin_settings.mode == MODE_FORCE && recipe->stock_joins != than->stock_joins)
+		return recipe->stock_joins < than->stock_joins;
+	if (builds_wanted_index(recipe) != builds_wanted_index(than))
+		return builds_wanted_index(recipe);
+	return recipe_cost(recipe) < recipe_cost(than);
+}
+
 /* Fills in the recipe, or returns what is in the way. */
 static const char *
 weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 {
 	bool forced = gpujoin_settings.mode == MODE_FORCE;
-	List *keys = NIL;
-	List *computed_keys = NIL;
-	List *conditions = NIL;
-	ListCell *cell;
+	Clauses clauses;
+	Recipe turned;
 
 	if (!bms_is_empty(rel->lateral_relids) || has_outside_references(candidate->outer) ||
 		has_outside_references(candidate->inner))
 		return "it has a lateral reference";
 	*recipe = (Recipe){rel, candidate->target, .type = candidate->type, .extra = candidate->extra};
 	candidate->root = root;
-	foreach(cell, candidate->extra.restrictlist)
-	{
-		RestrictInfo *restriction = lfirst(cell);
-		bool is_hashed = is_hash_clause(restriction, rel, candidate);
-
-		/* A null-safe key stays a condition too, since NULL shares its key with some value. */
-		if (is_hashed)
-			recipe->hash_clauses = lappend(recipe->hash_clauses, restriction);
-		else
-			conditions = lappend(conditions, restriction);
-		if (!is_hashed && !is_null_safe_key(restriction, rel, candidate))
-			continue;
-		keys = lappend(keys, restriction);
-		if (!is_hashed || !compares_columns(restriction))
-			computed_keys = lappend(computed_keys, restriction);
-	}
+	clauses = sort_clauses(candidate, recipe);
 	if (recipe->hash_clauses == NIL &&
 		(candidate->type == JOIN_RIGHT || candidate->type == JOIN_FULL))
 		return "a full join needs a hashable condition";
-	if (keys == NIL && candidate->outer->rows * candidate->inner->rows > MOST_MERGEABLE_PAIRS &&
+	if (clauses.keys == NIL && candidate->outer->rows * candidate->inner->rows > MOST_MERGEABLE_PAIRS &&
 		candidate->extra.mergeclause_list != NIL &&
 		!runs_on_device(linitial_node(RestrictInfo, candidate->extra.mergeclause_list)->clause))
 		return "only a merge join can use its equality";
-	if (!forced && !(keys != NIL ? enable_hashjoin : enable_nestloop))
+	if (!forced && !(clauses.keys != NIL ? enable_hashjoin : enable_nestloop))
 		return "its join method is disabled";
 
 	recipe->outer = input_recipe(root, candidate->outer);
@@ -246,27 +337,19 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 	recipe->stock_joins = recipe->outer->stock_joins + recipe->inner->stock_joins;
 	if (recipe->outer->hazard_if_source || recipe->inner->hazard_if_built ||
 		(examine_query(root)->may_stop_early &&
-		 (conditions_are_hazardous(computed_keys) || conditions_are_hazardous(conditions))))
+		 (conditions_are_hazardous(clauses.computed_keys) ||
+		  conditions_are_hazardous(clauses.conditions))))
 		return "the query may stop early, and reading ahead of it could fail";
-	cost_join(root, recipe, keys, computed_keys, conditions);
-	if (may_turn(root, recipe, conditions))
+	recipe->stock_has_index = clauses.tree != NULL && tree_has_stock_index(root, clauses.tree);
+	turned = *recipe;
+	cost_join(root, recipe, &clauses);
+	if ((turned.turned = may_turn(root, recipe, &clauses)))
 	{
-		Recipe turned = *recipe;
-
-		turned.turned = true;
-		cost_join(root, &turned, keys, computed_keys, conditions);
-		if (recipe_cost(&turned) < recipe_cost(recipe))
+		cost_join(root, &turned, &clauses);
+		if (is_better(&turned, recipe))
 			*recipe = turned;
 	}
 	return NULL;
-}
-
-static bool
-is_better(const Recipe *recipe, const Recipe *than)
-{
-	if (gpujoin_settings.mode == MODE_FORCE && recipe->stock_joins != than->stock_joins)
-		return recipe->stock_joins < than->stock_joins;
-	return recipe_cost(recipe) < recipe_cost(than);
 }
 
 Recipe *

@@ -11,6 +11,9 @@
 #include "plan/lower_groups.h"
 #include "settings.h"
 
+/* An index must win clearly, because reading through it leaves nothing in the cache. */
+#define INDEX_MARGIN 2
+
 /* A table with ordinary columns only, which is not wanted by row address. */
 static bool
 is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
@@ -153,5 +156,29 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 		is_table ? create_seqscan_path(root, rel, NULL, 0) : append_of_scans(root, rel, tables);
 	recipe->build_cost = 0;
 	recipe->run_cost = cost;
+	return recipe;
+}
+
+Recipe *
+leaf_through_index(PlannerInfo *root, IndexOptInfo *index)
+{
+	RelOptInfo *rel = index->rel;
+	Recipe *recipe;
+	Path *scan;
+
+	if (!is_plain_table(root, rel) || index->hypothetical)
+		return NULL;
+	scan = (Path *) create_index_path(root, index, NIL, NIL, NIL, NIL, ForwardScanDirection, false,
+									  NULL, 1, false);
+	recipe = palloc(sizeof(Recipe));
+	*recipe =
+		(Recipe){rel,
+				 rel->reltarget,
+				 create_seqscan_path(root, rel, NULL, 0),
+				 .run_cost = scan->total_cost + cost_to_feed(index->tuples, rel->reltarget->width),
+				 .rows_read = index->tuples,
+				 .index = index->indexoid};
+	cost_of_table(root, rel, &recipe->run_cost);
+	recipe->run_cost *= INDEX_MARGIN;
 	return recipe;
 }

@@ -51,8 +51,12 @@ recipe_chain(PlannerInfo *root, Recipe *recipe)
 List *
 recipe_links(const Recipe *recipe, List *links)
 {
+	if (OidIsValid(recipe->index))
+		return lappend_int(lappend_int(links, LINK_INDEXED_LEAF), (int) recipe->index);
 	if (recipe->outer == NULL)
 		return lappend_int(links, LINK_LEAF);
+	if (recipe->stock_has_index)
+		links = lappend_int(links, LINK_STOCK_INDEX);
 	links = lappend_int(links, recipe->turned ? LINK_TURNED_JOIN : LINK_JOIN);
 	return recipe_links(recipe->inner, recipe_links(recipe->outer, links));
 }

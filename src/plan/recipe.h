@@ -21,6 +21,7 @@ typedef struct Recipe
 	/* Reading ahead of the query could raise an error, or never end. */
 	bool hazard_if_source;
 	bool hazard_if_built;
+	Oid index; /* that a table is read through */
 
 	/* A join. */
 	struct Recipe *outer;
@@ -29,6 +30,7 @@ typedef struct Recipe
 	bool turned; /* the device builds the outer side, and the inner side is its source */
 	JoinPathExtraData extra;
 	List *hash_clauses;
+	bool stock_has_index;
 } Recipe;
 
 static inline Cost

@@ -43,6 +43,11 @@ typedef enum RequestKind
 #define RUN_INCOMPLETE 4
 /* The groups that are the source are not wanted, and have not been made. */
 #define RUN_WITHOUT_GROUPS 8
+/*
+ * The input is not to be read: an index will bring the same rows. With RUN_LAST it is all of them,
+ * and so finds a resident tree; the reply has that tree's rows, or 0.
+ */
+#define RUN_ONLY_NAMES 16
 
 typedef struct Request
 {

@@ -30,6 +30,7 @@ typedef struct StepSpec
 	ColumnId column;
 	uint32_t inner; /* the pipeline that builds a lookup's inner side */
 	Span ops;
+	uint32_t key_ops; /* a lookup's first operations, which are all that it needs without a tree */
 	Span questions; /* outputs: what the backend needs to evaluate the step */
 	int64_t low;
 	int64_t high;
@@ -41,6 +42,17 @@ typedef enum SinkKind
 	SINK_INNER_SIDE,
 	SINK_GROUPS /* their columns are the outputs, the words of the totals, and the results */
 } SinkKind;
+
+/* The outputs of an inner side that follow its keys and serve a tree. */
+typedef struct TreeKeys
+{
+	uint8_t reaches; /* 0, 2 or 4 */
+	/* The places of these among the outputs, or 0. */
+	uint8_t space;
+	uint8_t rank; /* a row's place in an index */
+} TreeKeys;
+
+#define FINGERPRINT_SIZE 32
 
 typedef struct PipelineSpec
 {
@@ -57,6 +69,9 @@ typedef struct PipelineSpec
 	bool expects_bound;	  /* so it returns only a few rows at first */
 	uint32_t grouping;	  /* the pipeline whose groups it reads */
 	double expected_rows; /* or groups; only sizes the first allocation */
+	TreeKeys tree;
+	bool tree_may_stay; /* the fingerprint stands for all that the pipeline does to its source */
+	uint8_t fingerprint[FINGERPRINT_SIZE];
 } PipelineSpec;
 
 typedef enum TaskArray
@@ -97,9 +112,12 @@ typedef struct StepReport
 	uint64_t rows_in;
 	uint64_t rows_out;
 	uint64_t inner_rows;
+	uint64_t candidates; /* that a tree gave */
 	uint64_t rows_by_way[PROBE_WAYS];
 	uint32_t partitions;
 	uint8_t table; /* a TableKind */
+	bool has_tree;
+	bool tree_was_resident;
 	bool has_bloom;
 	bool deletes;
 	bool offered;

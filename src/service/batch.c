@@ -245,6 +245,19 @@ batch_drop_answers(PipelineRun *run, uint32_t stage)
 	inquiry->answer_count = 0;
 }
 
+/* Holding cached columns also stops this query from evicting what it has just read. */
+void
+batch_end_input(PipelineRun *run, Input *input)
+{
+	if (!input->transient)
+	{
+		for (uint32_t column = 0; column < input->column_count; column++)
+			APPEND(run->pinned, run->pinned_count, input->columns[column]);
+		input->column_count = 0;
+	}
+	input_clear(run->task->budget.stream, input);
+}
+
 void
 batch_close(PipelineRun *run)
 {
@@ -256,14 +269,7 @@ batch_close(PipelineRun *run)
 		run->stages[stage].memo = NULL;
 		batch_drop_answers(run, stage);
 	}
-	/* Holding cached columns also stops this query from evicting what it has just read. */
-	if (!batch->input.transient)
-	{
-		for (uint32_t column = 0; column < batch->input.column_count; column++)
-			APPEND(run->pinned, run->pinned_count, batch->input.columns[column]);
-		batch->input.column_count = 0;
-	}
-	input_clear(run->task->budget.stream, &batch->input);
+	batch_end_input(run, &batch->input);
 	memory_release(&run->memory, batch->contexts);
 	memory_release(&run->memory, batch->partitioned);
 	memory_release(&run->memory, batch->found);

@@ -13,6 +13,8 @@ extern bool batch_open_unmatched(PipelineRun *run, uint32_t stage, Span rows);
 
 /* Runs the warps for one time slice at most, and closes the batch if they have all finished. */
 extern bool batch_launch(PipelineRun *run);
+/* Lets go of rows that have been read, or need not be. */
+extern void batch_end_input(PipelineRun *run, Input *input);
 extern void batch_close(PipelineRun *run);
 extern void batch_drop_answers(PipelineRun *run, uint32_t stage);
 

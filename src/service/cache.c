@@ -91,7 +91,9 @@ drop_column(Stream *stream, Piece *piece, uint32_t slot)
 {
 	if (piece_column(piece, slot) == NULL)
 		return;
+	used[0] -= derived_drop_from(stream, piece->slots[slot]);
 	used[piece->slots[slot]->device] -= piece->slots[slot]->size;
+	piece->slots[slot]->is_cached = false;
 	column_release(stream, piece->slots[slot]);
 	piece->slots[slot] = NULL;
 }
@@ -169,6 +171,17 @@ evict_column(Stream *stream, Table *table, uint32_t slot, uint64_t size)
 		}
 }
 
+/* What is derived is quicker to make again than a column is to read. */
+static bool
+evict_derived(Stream *stream, uint64_t size)
+{
+	uint64_t freed = 1;
+
+	while (freed > 0 && size <= capacity && used[0] + size > capacity)
+		used[0] -= freed = derived_drop_oldest(stream);
+	return used[0] + size <= capacity;
+}
+
 /*
  * Evicts the least recently used columns, but none used since `protected_since`. A table larger
  * than the cache therefore keeps the part that came first, instead of chasing its own tail.
@@ -178,6 +191,7 @@ make_room(Stream *stream, uint64_t size, uint64_t protected_since)
 {
 	uint64_t tried = 0;
 
+	evict_derived(stream, size);
 	while (size <= capacity && used[stream->device] + size > capacity)
 	{
 		Table *oldest = NULL;
@@ -311,6 +325,7 @@ cache_admit(Stream *stream, const PieceHead *head, Column **columns, uint32_t co
 			if (*slot == NULL)
 			{
 				*slot = columns[column];
+				(*slot)->is_cached = true;
 				used[(*slot)->device] += (*slot)->size;
 			}
 			else
@@ -322,6 +337,36 @@ cache_admit(Stream *stream, const PieceHead *head, Column **columns, uint32_t co
 	pthread_mutex_unlock(&lock);
 	free(slots);
 	return admitted;
+}
+
+Derived *
+cache_find_derived(DerivedKey key)
+{
+	Derived *derived;
+
+	pthread_mutex_lock(&lock);
+	derived = derived_find(key);
+	pthread_mutex_unlock(&lock);
+	return derived;
+}
+
+bool
+cache_keep_derived(Stream *stream, DerivedKey key, Derived *derived)
+{
+	bool keeps = true;
+
+	pthread_mutex_lock(&lock);
+	for (uint32_t at = 0; at < key.origin_count; at++)
+		keeps &= key.origins[at].column->is_cached;
+	if (keeps && derived_are_many())
+		used[0] -= derived_drop_oldest(stream);
+	if ((keeps = keeps && evict_derived(stream, derived_size(derived))))
+	{
+		used[0] += derived_size(derived);
+		derived_add(key, derived);
+	}
+	pthread_mutex_unlock(&lock);
+	return keeps;
 }
 
 typedef struct Lookup

@@ -8,7 +8,7 @@
 #define GPUJOIN_CACHE_H
 
 #include "service/buffer.h"
-#include "service/chunk.h"
+#include "service/derived.h"
 
 /* The size is that of each device's part. */
 extern void cache_open(uint64_t size);
@@ -25,6 +25,10 @@ extern bool cache_admit(Stream *stream, const PieceHead *head, Column **columns,
  */
 extern uint64_t cache_lookup(Stream *stream, SharedBuffer **buffer, Input *input);
 extern void cache_revalidate(Stream *stream, const char *payload, uint64_t size);
+
+/* Both give the caller a reference. Only with one device; what is kept displaces no column. */
+extern Derived *cache_find_derived(DerivedKey key);
+extern bool cache_keep_derived(Stream *stream, DerivedKey key, Derived *derived);
 
 /* Returns the bytes freed. */
 extern uint64_t cache_forget(Stream *stream, const TableKey *pattern);

@@ -37,7 +37,7 @@ chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns)
 		packed += size;
 		columns[done] = host_allocate(1, sizeof(Column));
 		*columns[done] =
-			(Column){1, size, *header, kds_bind(header, chunk->rows, address), stream->device};
+			(Column){1, size, *header, kds_bind(header, chunk->rows, address), stream->device, false};
 	}
 	/* Other streams will read the columns. */
 	device.wait(stream);

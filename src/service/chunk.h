@@ -14,6 +14,7 @@ typedef struct Column
 	KdsHeader header;
 	KdsColumn data;
 	uint32_t device;
+	bool is_cached; /* under the cache's lock */
 } Column;
 
 /* Rows to read, and a reference to each column of their chunks. */

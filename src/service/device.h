@@ -38,6 +38,7 @@ typedef struct Device
 	void (*zero)(Stream *stream, void *address, size_t size);
 	void (*run_pipeline)(Stream *stream, const Pipeline *pipeline, uint32_t warps);
 	void (*run_items)(Stream *stream, const ItemLaunch *launch);
+	bool (*sort)(Stream *stream, RowSort *sorting); /* false if there is no room */
 	void (*wait)(Stream *stream);
 	bool (*pin)(void *address, size_t size);
 	void (*unpin)(void *address);

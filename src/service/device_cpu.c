@@ -5,6 +5,7 @@
 
 #include "kernels.h"
 #include "service/cpu_memory.h"
+#include "service/cpu_sort.h"
 #include "service/device.h"
 #include "service/support.h"
 #include "service/thread_pool.h"
@@ -177,6 +178,7 @@ device_open_cpu(uint32_t count, uint32_t threads)
 		.zero = zero,
 		.run_pipeline = run_pipeline,
 		.run_items = run_items,
+		.sort = cpu_sort,
 		.wait = wait_for,
 		.pin = pin,
 		.unpin = unpin,

@@ -98,6 +98,20 @@ run_items(Stream *stream, const ItemLaunch *launch)
 	CHECK(cudaGetLastError());
 }
 
+static bool
+sort(Stream *stream, RowSort *sorting)
+{
+	size_t size = 0;
+	void *scratch;
+
+	CHECK(cuda_sort(enter(stream), sorting, NULL, &size));
+	if ((scratch = allocate(stream, size)) == NULL)
+		return false;
+	CHECK(cuda_sort(enter(stream), sorting, scratch, &size));
+	release(stream, scratch);
+	return true;
+}
+
 static void
 wait_for(Stream *stream)
 {
@@ -192,6 +206,7 @@ device_open_cuda(uint32_t count)
 		.zero = zero,
 		.run_pipeline = run_pipeline,
 		.run_items = run_items,
+		.sort = sort,
 		.wait = wait_for,
 		.pin = pin,
 		.unpin = unpin,

@@ -4,8 +4,10 @@
 #include "service/pipeline_run.h"
 #include "service/relay.h"
 #include "service/replica.h"
+#include "service/resident_tree.h"
 #include "service/stages.h"
 #include "service/team.h"
+#include "service/tree.h"
 
 /* Inner sides leave a quarter of the memory to the groups, and to the batches of the others. */
 static bool
@@ -15,10 +17,23 @@ may_take(const Budget *budget, uint64_t size)
 		   size + budget_reach(budget) / 4 <= budget_room(budget);
 }
 
+static SpillKeys
+keys_of(const PipelineRun *run)
+{
+	return (SpillKeys){.count = run->spec->key_count, .tree = run->spec->tree};
+}
+
+static uint64_t
+table_row_size(SpillKeys keys)
+{
+	return (keys.count > 0 ? JOIN_TABLE_BYTES_A_ROW : 0) +
+		   (keys.tree.reaches > 0 ? TREE_BYTES_A_ROW : 0);
+}
+
 static uint64_t
 table_size(const PipelineRun *run, uint64_t rows)
 {
-	return run->spec->key_count > 0 ? rows * JOIN_TABLE_BYTES_A_ROW : 0;
+	return rows * table_row_size(keys_of(run));
 }
 
 static bool
@@ -27,7 +42,7 @@ start_spilling(PipelineRun *run)
 	RowStore *store = &run->store;
 
 	run->spill = spill_create(run->task->space, store->outputs, store->column_count,
-							  (SpillKeys){.count = run->spec->key_count});
+							  keys_of(run));
 	return relay_spill_columns(run->task, store->columns, row_store_rows(store), run->spill) &&
 		   relay_open_sink(run, run->spill);
 }
@@ -59,7 +74,7 @@ build_table(PipelineRun *run)
 uint64_t
 inner_side_row_size(const Spill *spill)
 {
-	return spill_row_size(spill) + (spill->keys.count > 0 ? JOIN_TABLE_BYTES_A_ROW : 0);
+	return spill_row_size(spill) + table_row_size(spill->keys);
 }
 
 /* The run is finished if its store has the rows. */
@@ -70,6 +85,7 @@ load_store(Task *task, const Slices *rows)
 	Span outputs = run->spec->outputs;
 
 	run->own_spec.key_count = rows->spill->keys.count;
+	run->own_spec.tree = rows->spill->keys.tree;
 	row_store_init(&run->store, &run->sink_memory, task->outputs + outputs.first, outputs.count,
 				   false);
 	run->finished =
@@ -146,7 +162,12 @@ inner_side_finish(PipelineRun *run)
 
 	if (run->spill == NULL && task->team == NULL &&
 		may_take(&task->budget, table_size(run, row_store_rows(&run->store))))
-		return build_table(run);
+	{
+		if (!build_table(run))
+			return false;
+		resident_tree_offer(run);
+		return true;
+	}
 	if ((run->spill == NULL && !start_spilling(run)) || !relay_close_sink(run) ||
 		!team_pool_spills(run))
 		return false;

@@ -2,6 +2,7 @@
 
 #include "service/radix.h"
 #include "service/support.h"
+#include "service/tree.h"
 
 /* A direct index may be this much sparser than its keys, or else this small. */
 #define DIRECT_KEYS_A_ROW 16
@@ -253,7 +254,7 @@ join_table_build(PipelineRun *run)
 
 	run->table = *table;
 	if (table->key_count == 0)
-		return true;
+		return tree_build(run, &run->table, NULL);
 	for (int key = 0; key < table->key_count; key++)
 		table->key_kinds[key] = run->store.outputs[key].from.kind;
 	if ((builder.build.first_rows = allocate_words(&builder)) == NULL)
@@ -261,7 +262,8 @@ join_table_build(PipelineRun *run)
 	choose_kind(table, run);
 	if (!(table->kind == TABLE_RADIX ? insert_by_partition(&builder, run)
 									 : insert_rows(&builder, KERNEL_TABLE_INSERT)) ||
-		(builder.status.has_repeats && !list_repeats(&builder)))
+		(builder.status.has_repeats && !list_repeats(&builder)) ||
+		!tree_build(run, table, builder.build.first_rows))
 		return false;
 	memory_release(builder.owner, builder.build.first_rows);
 	if ((table->kind == TABLE_BUCKETS ||

@@ -50,6 +50,13 @@ carry_outputs(Task *task, Span *carried, uint8_t cut_relation, Span outputs)
 		carry_column(task, carried, cut_relation, &task->outputs[at].from);
 }
 
+/* A lookup's further results are for a tree. */
+static uint8_t
+key_kind(const Spill *inner, uint16_t key)
+{
+	return key < inner->keys.count ? inner->kinds[key] : VALUE_WORD;
+}
+
 /* Returns the outputs of the leg before a cut: its keys, and every column that is read later. */
 static Span
 carry_across(const PipelineRun *run, uint32_t cut, const Spill *inner)
@@ -59,8 +66,8 @@ carry_across(const PipelineRun *run, uint32_t cut, const Spill *inner)
 	Span carried = {task->output_count, 0};
 	uint8_t relation = task->steps[cut].relation;
 
-	for (uint16_t key = 0; key < inner->keys.count; key++)
-		add_output(task, &carried, (ColumnId){key, IN_REGISTER, inner->kinds[key]});
+	for (uint16_t key = 0; key < task->steps[cut].result_count; key++)
+		add_output(task, &carried, (ColumnId){key, IN_REGISTER, key_kind(inner, key)});
 	for (StepSpec *step = task->steps + cut + 1; step < task->steps + steps.first + steps.count;
 		 step++)
 	{
@@ -86,6 +93,7 @@ end_leg_at(PipelineRun *run, uint32_t cut)
 	run->cut = (Cut){inner, task->steps[cut]};
 	leg->sink = SINK_INNER_SIDE;
 	leg->key_count = 0;
+	leg->tree = (TreeKeys){0};
 	leg->steps.count = cut + 1 - leg->steps.first;
 	leg->outputs = carry_across(run, cut, inner);
 	task->steps[cut].kind = STAGE_STORE;
@@ -142,11 +150,12 @@ lookup_after_cut(Task *task, Cut cut)
 	lookup.inner = task->pipeline_count;
 	lookup.may_ask = false;
 	lookup.questions.count = 0;
-	lookup.ops = (Span){task->op_count, cut.inner->keys.count};
-	for (uint16_t key = 0; key < cut.inner->keys.count; key++)
+	lookup.ops = (Span){task->op_count, lookup.result_count};
+	lookup.key_ops = cut.inner->keys.count;
+	for (uint16_t key = 0; key < lookup.result_count; key++)
 		task->ops[lookup.ops.first + key] =
-			op_load_source(key, cut.inner->kinds[key], (uint8_t) key);
-	lookup.on_column = lookup.ops.count == 1;
+			op_load_source(key, key_kind(cut.inner, key), (uint8_t) key);
+	lookup.on_column = lookup.key_ops == 1;
 	lookup.column = task->ops[lookup.ops.first].column;
 	return lookup;
 }

@@ -69,6 +69,8 @@ pipeline_run_free(PipelineRun *run)
 		column_release(stream, run->pinned[column]);
 	pipeline_run_drop_sink(run);
 	spill_free(run->spill);
+	derived_release(stream, run->resident);
+	free(run->origins);
 	free(run->pinned);
 	free(run);
 }
@@ -80,6 +82,8 @@ report_sum(StepReport earlier, StepReport later)
 
 	sum.rows_in = earlier.rows_in + later.rows_in;
 	sum.rows_out = earlier.rows_out + later.rows_out;
+	sum.candidates = earlier.candidates + later.candidates;
+	sum.has_tree = earlier.has_tree || later.has_tree;
 	sum.offered = earlier.offered || later.offered;
 	for (int way = 0; way < PROBE_WAYS; way++)
 		sum.rows_by_way[way] = earlier.rows_by_way[way] + later.rows_by_way[way];

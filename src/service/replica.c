@@ -77,6 +77,7 @@ relocate_table(JoinTable *table, const Owner *to, const Owner *from)
 						   &table->repeats, &table->offsets, &table->list};
 
 	table->slots = relocate(to, from, table->slots);
+	table->tree.nodes = relocate(to, from, table->tree.nodes);
 	for (size_t at = 0; at < sizeof(arrays) / sizeof(arrays[0]); at++)
 		*arrays[at] = relocate(to, from, *arrays[at]);
 }

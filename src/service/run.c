@@ -9,6 +9,7 @@
 #include "service/legs.h"
 #include "service/marks.h"
 #include "service/relay.h"
+#include "service/resident_tree.h"
 #include "service/stages.h"
 #include "service/support.h"
 #include "service/team.h"
@@ -112,10 +113,20 @@ advance(PipelineRun *run, uint64_t flags, bool *idle)
 		input_clear(run->task->budget.stream, &input);
 		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
 	}
+	resident_tree_note_input(run, &input, (flags & RUN_LAST) != 0);
+	if ((flags & RUN_ONLY_NAMES) != 0)
+	{
+		run->has_other_origins |= (flags & RUN_LAST) == 0;
+		run->origins_are_named = true;
+	}
+	if (run->finished || (flags & RUN_ONLY_NAMES) != 0)
+	{
+		batch_end_input(run, &input);
+		return *idle = true;
+	}
 	if (input.chunk_count > 0)
 		return batch_open_input(run, input);
-	*idle = run->finished || (flags & RUN_LAST) == 0;
-	if (*idle)
+	if ((*idle = (flags & RUN_LAST) == 0))
 		return true;
 	/* Shallowest first: these rows can still match at the deeper depths. */
 	while (run->unmatched_done < run->stage_count)
@@ -314,6 +325,7 @@ run_take_answers(PipelineRun *run, uint32_t step, const ChunkHead *answers)
 
 	if (run->task->asking_run != NULL)
 		run = run->task->asking_run;
+	run->has_other_origins = true;
 	for (uint32_t at = 0; at < run->stage_count; at++)
 	{
 		Stage *stage = &run->stages[at];

@@ -22,6 +22,7 @@ typedef struct SpillKeys
 	uint16_t count;	  /* the first columns; with none, all rows share the first bucket */
 	uint8_t level;	  /* each has another hash */
 	bool nulls_equal; /* otherwise a row with a NULL key may go anywhere */
+	TreeKeys tree;	  /* of an inner side */
 } SpillKeys;
 
 typedef struct Bounds

@@ -131,14 +131,14 @@ static bool
 take_table(PipelineRun *run, PipelineRun *inner, JoinKind join, JoinTable *table)
 {
 	join_table_restore(inner);
-	inner->table.deletes =
-		join_returns_only_inner(join) && inner->table.slots != NULL && !inner->spec->kept;
+	inner->table.deletes = join_returns_only_inner(join) && inner->table.slots != NULL &&
+						   !inner->spec->kept && inner->resident == NULL;
 	*table = inner->table;
 	if (join_marks_inner(join) &&
 		(table->matched =
 			 memory_allocate_zeros(&run->memory, join_table_marks_size(table), CHARGED)) == NULL)
 		return false;
-	return !join_returns_only_inner(join) || table->list == NULL ||
+	return !join_returns_only_inner(join) || table->repeats == NULL ||
 		   (table->claims = memory_allocate_zeros(&run->memory, table->rows * sizeof(uint32_t),
 												  CHARGED)) != NULL;
 }
@@ -162,6 +162,8 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 	if (!take_table(run, inner, step->join, &table))
 		return false;
 	lookup.table = match.table = table;
+	if (table.tree.nodes == NULL && inner->spec->tree.reaches > 0 && !step->may_ask)
+		lookup.op_count = step->key_ops;
 	match.invariant_ops =
 		hoist_invariants(run->task->ops + step[1].ops.first, match.op_count, match.relation);
 	lookup.decides = match.result_count == 0 && (!repeats || join_tests_existence(step->join));
@@ -182,7 +184,7 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 		insert_stage(run, run->stage_count, lookup, index);
 	if (!lookup.decides)
 		insert_stage(run, run->stage_count, match, index + 1);
-	if (!lookup.decides && table.kind == TABLE_LOOP)
+	if (!lookup.decides && table.kind == TABLE_LOOP && table.tree.nodes == NULL)
 		run->states[run->stage_count - 1].loop_steps =
 			loop_program_translate(&run->stages[run->stage_count - 1],
 								   run->task->ops + step[1].ops.first, inner->store.columns);
@@ -223,6 +225,9 @@ lay_out_queues(PipelineRun *run)
 		stage->carried = wanted;
 		if (stage->kind == STAGE_MATCH)
 			stage->carried |= SLOT_BIT(SLOT_CURSOR) | SLOT_BIT(SLOT_END) | SLOT_BIT(SLOT_MATCHED);
+		if (stage->kind == STAGE_MATCH && stage->table.tree.nodes != NULL)
+			stage->carried |=
+				SLOT_BIT(SLOT_REACHES + 2 * stage->table.tree.reaches) - SLOT_BIT(SLOT_TRIED);
 		if (stage->may_ask)
 			stage->carried |= SLOT_BIT(SLOT_TICKET);
 		stage->queue = run->context_words;
@@ -276,7 +281,7 @@ stages_plan(PipelineRun *run)
 void
 stages_report(const PipelineRun *run, StepReport *reports)
 {
-	if (run->spec->kept)
+	if (run->spec->kept || run->was_recalled)
 		return;
 	for (uint32_t at = 0; at < run->stage_count; at++)
 	{
@@ -293,6 +298,9 @@ stages_report(const PipelineRun *run, StepReport *reports)
 
 			report->inner_rows = table->rows;
 			report->table = table->kind;
+			report->has_tree = table->tree.nodes != NULL;
+			report->tree_was_resident = stage_inner_side(run, at)->was_recalled;
+			report->candidates = report->has_tree ? run->status.rows_out[at] : 0;
 			report->partitions = table->partitions;
 			report->has_bloom = table->bloom != NULL;
 			report->deletes = table->deletes;

@@ -105,7 +105,9 @@ pipeline_is_whole(const Task *task, uint32_t index)
 		(pipeline->reads_groups && (pipeline->grouping >= index ||
 									task->pipelines[pipeline->grouping].sink != SINK_GROUPS)) ||
 		pipeline->steps.count == 0 || pipeline->steps.count > MAX_STAGES - MAX_DEPTHS ||
-		pipeline->key_count > pipeline->outputs.count ||
+		(uint32_t) pipeline->key_count + pipeline->tree.reaches > pipeline->outputs.count ||
+		pipeline->tree.reaches > MOST_REACHES || pipeline->tree.reaches % 2 != 0 ||
+		GREATER(pipeline->tree.space, pipeline->tree.rank) >= GREATER(pipeline->outputs.count, 1) ||
 		(pipeline->sink == SINK_INNER_SIDE && pipeline->key_count > MAX_JOIN_KEYS))
 		return false;
 	for (uint32_t at = 0; at < pipeline->steps.count; at++)
@@ -116,7 +118,7 @@ pipeline_is_whole(const Task *task, uint32_t index)
 		if (!span_is_inside(task, step->ops, ARRAY_OPS, sizeof(Op)) ||
 			!span_is_inside(task, step->questions, ARRAY_OUTPUTS, sizeof(Output)) ||
 			step->relation > MAX_DEPTHS || step->result_count > MAX_REGISTERS ||
-			(step->kind == sink) != (steps_left == 0) ||
+			step->key_ops > step->ops.count || (step->kind == sink) != (steps_left == 0) ||
 			(step->kind == STAGE_LOOKUP && !lookup_is_whole(task, step, index, steps_left)))
 			return false;
 	}
@@ -149,7 +151,7 @@ read_spec(Task *task, const TaskSpec *spec, uint64_t size)
 	task->pipelines = (PipelineSpec *) (copy + task_array_offset(spec, ARRAY_PIPELINES));
 	task->op_count = spec->sizes[ARRAY_OPS] / sizeof(Op);
 	task->output_count = spec->sizes[ARRAY_OUTPUTS] / sizeof(Output);
-	most_outputs = (size_t) task->op_count + task->output_count + MAX_JOIN_KEYS +
+	most_outputs = (size_t) task->op_count + task->output_count + MAX_LOOKUP_RESULTS +
 				   spec->sizes[ARRAY_ACCUMULATORS] / sizeof(Accumulator) * 2 +
 				   spec->sizes[ARRAY_RESULTS] / sizeof(GroupResult);
 	task->steps = copy_with_room(spec, ARRAY_STEPS, SPARE_STEPS * sizeof(StepSpec));

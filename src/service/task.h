@@ -8,6 +8,7 @@
 #define GPUJOIN_TASK_H
 
 #include "service/batch_state.h"
+#include "service/derived.h"
 #include "service/groups.h"
 #include "service/spill.h"
 
@@ -43,6 +44,14 @@ typedef struct PipelineRun
 	Groups groups;
 	JoinTable table; /* of a finished inner side */
 	bool finished;
+
+	/* Of an inner side whose tree may stay: see resident_tree.h. */
+	Origin *origins;
+	uint32_t origin_count;
+	bool has_other_origins;
+	bool origins_are_named; /* the rows that follow only repeat them */
+	Derived *resident;		/* owns the memory of the store and the table */
+	bool was_recalled;
 
 	uint8_t merge_level;	   /* how many times its source's groups have been spilled */
 	Spill *spill;			   /* the sink's rows, if they do not stay on the device */

@@ -1,8 +1,8 @@
 # make demo            installs missing packages, builds, and times one query with and without gpujoin
 # make bench           the same set-up, then gpujoin beside stock PostgreSQL and DuckDB
-#                      SCALE=10 WORKLOADS=star,tpch,pairs,tpcds,small; BENCH_OPTIONS takes the rest
-#                      (run.py --help)
-# make bench-prepare   fetches DuckDB and the tools for TPC-H and TPC-DS, for a host with no network
+#                      SCALE=10 WORKLOADS=star,tpch,pairs,tpcds,spatial,small; BENCH_OPTIONS takes the
+#                      rest (run.py --help)
+# make bench-prepare   fetches DuckDB and the workloads' tools and data, for a host with no network
 #                      BENCH_PYTHON=3.12 names that host's Python version
 
 SCALE ?= 1
@@ -19,7 +19,7 @@ demo:
 	@$(RUN_WITH_HARNESS) test/bench/demo.py
 
 bench:
-	@$(INSTALL_PACKAGES) $(PIP_IF_MISSING)
+	@$(INSTALL_PACKAGES) $(if $(findstring spatial,$(WORKLOADS)),--test) $(PIP_IF_MISSING)
 	@$(MAKE) --no-print-directory all
 	@$(RUN_WITH_HARNESS) test/bench/run.py --scale $(SCALE) --workloads $(WORKLOADS) $(BENCH_OPTIONS)
 

@@ -86,8 +86,10 @@ class Bench:
     def baseline(self, query):
         if query.name not in self.baselines:
             times = self.baselines[query.name] = {"stock": None, "duckdb": None}
-            timers = {} if query.equivalent_sql else {"duckdb": self.time_duckdb}
-            if timers and self.options.stock_repeats:
+            timers = {}
+            if self.workload.load_duckdb and not query.equivalent_sql:
+                timers["duckdb"] = self.time_duckdb
+            if self.options.stock_repeats and not query.equivalent_sql:
                 timers["stock"] = self.time_stock
             for engine, timer in timers.items():
                 label = f"{self.workload.name} {engine} {query.name}"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import parts
 import small_workload
+import spatial_workload
 from pairs_workload import JOINS
 from tools import BUILD
 
-WORKLOADS = ["star", "tpch", "pairs", "tpcds", "small"]
+WORKLOADS = ["star", "tpch", "pairs", "tpcds", "spatial", "small"]
 TPCH_QUERIES = [str(number) for number in range(1, 23)]
 TPCDS_QUERIES = [str(number) for number in range(1, 100)]
 
@@ -52,6 +53,8 @@ def parse(description):
     add_list(parser, "--tpch-queries", TPCH_QUERIES, "all")
     add_list(parser, "--tpcds-parts", parts.TPCDS_NAMES, "warm,forced")
     add_list(parser, "--tpcds-queries", TPCDS_QUERIES, "all")
+    add_list(parser, "--spatial-parts", parts.SPATIAL_NAMES, "first,warm")
+    add_list(parser, "--spatial-queries", list(spatial_workload.QUERIES), "all")
     add_list(parser, "--small-parts", list(small_workload.PARTS), "all")
     add_list(parser, "--small-queries", list(small_workload.QUERIES), "all")
     add_list(parser, "--pairs-parts", parts.PAIRS_NAMES, "warm,batches")
@@ -71,6 +74,7 @@ def parse(description):
     add("--output", type=Path, default=BUILD / "results", help="folder for results and plans")
     add("--installed", action="store_true", help="use the PostgreSQL and gpujoin on PATH")
     options = parser.parse_args()
-    if "tpcds" in options.workloads and not options.stock_repeats:
-        parser.error("tpcds takes its answers from stock, so --stock-repeats must be above 0")
+    for name in {"tpcds", "spatial"}.intersection(options.workloads):
+        if not options.stock_repeats:
+            parser.error(f"{name} takes its answers from stock, so --stock-repeats must be above 0")
     return options

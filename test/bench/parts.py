@@ -183,5 +183,6 @@ CHANGING_STAR = {"changed": changed}
 ON_CPU_DEVICE = {"cpu": cpu}
 TPCH_NAMES = [*ON_ANY_WORKLOAD, *ON_TPC, *ON_CPU_DEVICE]
 TPCDS_NAMES = ["uncached", "first", "warm", *ON_TPC, *ON_CPU_DEVICE]
+SPATIAL_NAMES = ["uncached", "first", "warm", *ON_CPU_DEVICE]
 PAIRS_NAMES = ["uncached", "first", "warm", *ON_PAIRS, *ON_CPU_DEVICE]
 STAR_NAMES = [*ON_ANY_WORKLOAD, *ON_STAR, *CHANGING_STAR, *ON_CPU_DEVICE]

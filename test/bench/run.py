@@ -16,6 +16,7 @@ from measure import Bench
 from pairs_workload import Pairs
 from report import Report
 from small_workload import Small
+from spatial_workload import Spatial
 from star_workload import Star
 from tools import Tools
 from tpcds_workload import Tpcds
@@ -29,6 +30,7 @@ def choose_workloads(options, tools):
         Star: (scale,),
         Tpch: (scale, tools, map(int, options.tpch_queries), not options.no_indexes),
         Pairs: (scale, options.pairs_queries),
+        Spatial: (scale, options.spatial_queries),
         Tpcds: (scale, options.tpcds_queries),
     }
     return [kind(*arguments) for kind, arguments in known.items() if kind.name in options.workloads]
@@ -58,7 +60,8 @@ def load(workload, server, tools, report, options):
     duck = Duck(tools.duckdb, server.directory / f"{workload.name}.duckdb")
 
     def load_duckdb():
-        workload.load_duckdb(duck, server.directory)
+        if workload.load_duckdb:
+            workload.load_duckdb(duck, server.directory)
         duck.execute("CHECKPOINT")
 
     with ThreadPoolExecutor(1) as pool:

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Fetches what the benchmark needs from PyPI into folders that can travel to an offline host."""
+"""Fetches what the benchmark needs from packages into folders that can travel to an offline host."""
 
 import argparse
 import importlib
 import json
+import lzma
 import os
 import subprocess
 import sys
@@ -17,6 +18,11 @@ WHEELS = ["duckdb==2.0.1", "tpchgen-cli==4.0.0"]
 # Only the query texts are kept. The extension must match its DuckDB, which checks its signature.
 QUERY_SOURCE = ["duckdb==1.5.5", "duckdb-extension-tpch==1.5.5"]
 TPCDS_WHEELS = ["duckdb==1.5.5", "duckdb-extension-tpcds==1.5.5"]
+# GSHHS shorelines and lakes come from Debian, and the US Census Bureau's counties from PyPI.
+SHORELINE_PACKAGE = "python-cartopy-data"
+COUNTY_WHEEL = "plotly-geo==1.0.0"
+SHAPEFILE_READER = "pyshp==3.2.2"
+BOUNDARIES = {"shore": "GSHHS_c_L1", "lake": "GSHHS_l_L2", "county": "gz_2010_us_050_00_500k"}
 QUERY_FILE = "tpch-queries.json"
 PRINT_QUERIES = """
 import duckdb, glob, json
@@ -63,6 +69,24 @@ def prepare_tpcds(python):
     return folder
 
 
+def prepare_boundaries():
+    """Returns the folder of the spatial workload's shapefiles and their reader, fetching it once."""
+    folder = BUILD / "boundaries"
+    if all((folder / f"{table}.shp.xz").exists() for table in BOUNDARIES):
+        return folder
+    print(f"Fetching {SHORELINE_PACKAGE}, {COUNTY_WHEEL} and {SHAPEFILE_READER}", flush=True)
+    download([SHAPEFILE_READER], folder, THIS_PYTHON)
+    with tempfile.TemporaryDirectory() as scratch:
+        download([COUNTY_WHEEL], scratch, THIS_PYTHON)
+        unpack(scratch, scratch)
+        subprocess.run(["apt-get", "-qq", "download", SHORELINE_PACKAGE], cwd=scratch, check=True)
+        subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), scratch], check=True)
+        for table, name in BOUNDARIES.items():
+            content = next(Path(scratch).rglob(f"{name}.shp")).read_bytes()
+            (folder / f"{table}.shp.xz").write_bytes(lzma.compress(content))
+    return folder
+
+
 class Tools:
     """The prepared tools, unpacked beside their folder so that the folder stays small."""
 
@@ -83,6 +107,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=THIS_PYTHON, help="the other host's Python version")
     version = parser.parse_args().python
-    for prepared in (prepare(version), prepare_tpcds(version)):
+    for prepared in (prepare(version), prepare_tpcds(version), prepare_boundaries()):
         size = sum(file.stat().st_size for file in prepared.iterdir())
         print(f"{prepared}: {size / 2**20:.1f} MiB")

@@ -12,7 +12,7 @@ from .watched_server import watched_server
 
 # The least share of the queries returning rows that a whole run must offload, in percent.
 MINIMUM_OFFLOADED = 90
-MINIMUM_OFFLOADED_SPATIAL = 0
+MINIMUM_OFFLOADED_SPATIAL = 100
 
 STOCK = "SET gpujoin.mode = off"
 FORCED = "SET gpujoin.mode = force"
@@ -43,7 +43,7 @@ def run(tally, patterns):
         for name, reason in share.misses:
             print(f"not offloaded: {name}: {reason}")
         if share.total:
-            share.report(tally, 0 if patterns else minimum)
+            share.report(tally, "offloaded", 0 if patterns else minimum)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Proves from EXPLAIN ANALYZE that a query's joins ran on the device."""
 
 import json
+from collections import Counter
 
 from harness.session import SqlError
 
@@ -49,23 +50,22 @@ class Share:
     def __init__(self, name):
         self.name = name
         self.total = 0
-        self.batched = 0
+        self.counts = Counter()
         self.misses = []  # (query's name, reason)
 
     def add(self, query_name, explained):
         self.total += 1
         if reason := miss_reason(explained):
             self.misses.append((query_name, reason))
-        elif any("Batches" in node for node in _plan_nodes(explained)):
-            self.batched += 1
+            return
+        nodes = _plan_nodes(explained)
+        depths = [depth for node in nodes for depth in node.get("Depths", [])]
+        self.counts["offloaded"] += 1
+        self.counts["batched"] += any("Batches" in node for node in nodes)
+        self.counts["walked"] += any(depth["Method"] == "GiST" for depth in depths)
 
-    def report(self, tally, minimum_percent):
-        self._report(tally, "offloaded", self.total - len(self.misses), minimum_percent)
-
-    def report_batched(self, tally, minimum_percent):
-        self._report(tally, "batched", self.batched, minimum_percent)
-
-    def _report(self, tally, verb, count, minimum_percent):
+    def report(self, tally, verb, minimum_percent):
+        count = self.counts[verb]
         percent = 100 * count / max(self.total, 1)
         print(f"{verb} {count} of {self.total} {self.name} that return rows: {percent:.1f}%")
         if minimum_percent:

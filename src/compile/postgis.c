@@ -1,0 +1,139 @@
+#include "postgres.h"
+
+#include "compile/postgis.h"
+
+#include "access/htup_details.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "commands/extension.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/syscache.h"
+
+#define MOST_USER_SRID 998999
+
+typedef struct NamedFunction
+{
+	const char *name;
+	const char *arguments; /* a letter for each: geometry, float or integer */
+	DeviceFunction entry;
+} NamedFunction;
+
+/* clang-format off */
+#define PREDICATE(name, ...) {name, "gg", {InvalidOid, OP_FIGURES_RELATE, __VA_ARGS__}}
+
+static const NamedFunction functions[] = {
+	PREDICATE("geometry_overlaps", RELATION_BOXES_MEET),
+	PREDICATE("st_intersects", RELATION_MEETS),
+	PREDICATE("st_contains", RELATION_HOLDS), PREDICATE("st_covers", RELATION_HOLDS),
+	PREDICATE("st_within", RELATION_HOLDS, REQUIRES_SWAP),
+	PREDICATE("st_coveredby", RELATION_HOLDS, REQUIRES_SWAP),
+	PREDICATE("st_containsproperly", RELATION_OTHER), PREDICATE("st_crosses", RELATION_OTHER),
+	PREDICATE("st_overlaps", RELATION_OTHER), PREDICATE("st_touches", RELATION_OTHER),
+	{"st_dwithin", "ggf", {InvalidOid, OP_FIGURES_RELATE, RELATION_NEAR}},
+	{"st_makepoint", "ff", {InvalidOid, OP_MAKE_POINT}},
+	{"st_point", "ff", {InvalidOid, OP_MAKE_POINT}},
+	{"st_point", "ffi", {InvalidOid, OP_MAKE_POINT, CALL_SETS_SPACE}},
+	{"st_setsrid", "gi", {InvalidOid, OP_MAKE_POINT, CALL_SETS_SPACE}},
+};
+/* clang-format on */
+
+static bool
+is_member(Oid catalog, Oid object)
+{
+	Oid extension = getExtensionOfObject(catalog, object);
+	const char *name = OidIsValid(extension) ? get_extension_name(extension) : NULL;
+
+	return name != NULL && strcmp(name, "postgis") == 0;
+}
+
+static bool
+is_named_geometry(Oid type)
+{
+	HeapTuple row = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
+	bool is_named;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for type %u", type);
+	is_named = strcmp(NameStr(((Form_pg_type) GETSTRUCT(row))->typname), "geometry") == 0;
+	ReleaseSysCache(row);
+	return is_named;
+}
+
+/* Membership has no cache of its own, and an extension's objects stay its own until they go. */
+bool
+postgis_is_geometry(Oid type)
+{
+	static Oid last_found;
+
+	if (type < FirstNormalObjectId || !is_named_geometry(type) ||
+		(type != last_found && !is_member(TypeRelationId, type)))
+		return false;
+	last_found = type;
+	return true;
+}
+
+GeometryType
+postgis_declared_type(int32 typmod)
+{
+	return typmod < 0 ? GEOMETRY_ANY : (typmod & 0xfc) >> 2;
+}
+
+bool
+postgis_space(int32 srid, int64 *space)
+{
+	*space = (srid >> 16 & 0xff) | (srid & 0xff00) | (srid & 0xff) << 16;
+	return srid >= 0 && srid <= MOST_USER_SRID;
+}
+
+static bool
+takes(const FormData_pg_proc *function, const char *arguments)
+{
+	bool takes_them = function->pronargs == (int) strlen(arguments);
+
+	for (int at = 0; takes_them && at < function->pronargs; at++)
+		takes_them = arguments[at] == 'g' ? postgis_is_geometry(function->proargtypes.values[at])
+										  : function->proargtypes.values[at] ==
+												(arguments[at] == 'f' ? FLOAT8OID : INT4OID);
+	return takes_them;
+}
+
+const DeviceFunction *
+postgis_function(Oid function)
+{
+	static Oid last_found[lengthof(functions)];
+	HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	const DeviceFunction *found = NULL;
+	Form_pg_proc entry;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	entry = (Form_pg_proc) GETSTRUCT(row);
+	for (size_t at = 0; at < lengthof(functions) && entry->prolang == ClanguageId; at++)
+		if (strcmp(NameStr(entry->proname), functions[at].name) == 0 &&
+			takes(entry, functions[at].arguments) &&
+			(function == last_found[at] || is_member(ProcedureRelationId, function)))
+		{
+			last_found[at] = function;
+			found = &functions[at].entry;
+		}
+	ReleaseSysCache(row);
+	return found;
+}
+
+static bool
+finds_raising_predicate(Node *node, void *unused)
+{
+	const DeviceFunction *function =
+		node != NULL && IsA(node, FuncExpr) ? postgis_function(((FuncExpr *) node)->funcid) : NULL;
+
+	return (function != NULL && function->code == OP_FIGURES_RELATE) ||
+		   expression_tree_walker(node, finds_raising_predicate, NULL);
+}
+
+bool
+postgis_may_raise(Node *expression)
+{
+	return finds_raising_predicate(expression, NULL);
+}

@@ -1,0 +1,134 @@
+"""PostGIS joins: what the device decides, what it leaves to PostGIS, and the errors."""
+
+import unittest
+
+from scenario import Scenario
+
+from harness.session import SqlError
+
+# A ring of 100,000 vertices with a wavy edge, a hole, and an island in the hole.
+COAST = """
+    ST_Collect(ST_MakePolygon(ST_AddPoint(shore, ST_StartPoint(shore)),
+                              ARRAY[ST_ExteriorRing(ST_MakeEnvelope(-9, -9, 9, 9))]),
+               ST_MakeEnvelope(-3, -3, 3, 3))
+    FROM (SELECT ST_MakeLine(ST_Point(r * cos(a), r * sin(a)) ORDER BY i) AS shore
+          FROM generate_series(0, 99999) i, LATERAL (SELECT i * pi() / 50000 AS a) angle,
+               LATERAL (SELECT 30 + 4 * sin(a * 50) + sin(a * 3001) AS r) radius) ring
+"""
+
+
+def pairs(condition, join="JOIN"):
+    return f"SELECT a.id, p.id FROM area a {join} place p ON {condition}"
+
+
+class PostGis(Scenario):
+    def setUp(self):
+        super().setUp()
+        if not self.session.rows("SELECT FROM pg_available_extensions WHERE name = 'postgis'"):
+            raise unittest.SkipTest("needs postgis")
+        self.execute(
+            "SET auto_explain.log_min_duration = -1; CREATE EXTENSION postgis; RESET ALL",
+            "CREATE TABLE area (id int, geom geometry); CREATE TABLE place (LIKE area)",
+            "INSERT INTO area SELECT i, ST_Buffer(ST_Point(i * 9 - 30, i * 5 - 20), 7.3)"
+            " FROM generate_series(1, 8) i",
+            "INSERT INTO place SELECT i, ST_Point(i % 40 * 1.93 - 38.01, i / 40 * 1.87 - 37.01)"
+            " FROM generate_series(0, 1599) i",
+            "VACUUM ANALYZE area, place",
+        )
+
+    def rechecks(self, query):
+        execution = self.compare(query)
+        [depth] = execution.node["Depths"]
+        self.assertEqual(depth["Method"], "GiST")
+        self.assertTrue(execution.rows)
+        return depth["Host Rechecks"]
+
+    def assert_raises_as_stock(self, query):
+        states = []
+        for mode in ("off", "force"):
+            self.execute(f"SET gpujoin.mode = {mode}")
+            with self.assertRaises(SqlError) as raised:
+                self.execute(query)
+            states.append(raised.exception.sqlstate)
+        self.assertEqual(states[0], states[1])
+        self.assertIn("GiST", str(self.session.rows(f"EXPLAIN {query}")))
+
+    def test_the_device_decides_points_in_polygons(self):
+        for condition in (
+            "a.geom && p.geom",
+            "ST_Intersects(p.geom, a.geom)",
+            "ST_Contains(a.geom, p.geom)",
+            "ST_Covers(a.geom, p.geom)",
+            "ST_Within(p.geom, a.geom)",
+            "ST_CoveredBy(p.geom, a.geom)",
+            "ST_Contains(a.geom, ST_SetSRID(ST_MakePoint(p.id::float8 / 50, 1.01), 0))",
+        ):
+            with self.subTest(condition):
+                self.assertEqual(self.rechecks(pairs(condition, "LEFT JOIN")), 0)
+
+    def test_the_device_decides_distances_between_points(self):
+        for distance in ("2.5", "a.id % 5", "b.id % 4 * 1.1"):
+            with self.subTest(distance):
+                query = (
+                    "SELECT a.id, b.id FROM place a JOIN place b"
+                    f" ON ST_DWithin(a.geom, b.geom, {distance}) WHERE a.id % 20 < 2"
+                )
+                self.assertEqual(self.rechecks(query), 0)
+
+    def test_a_toasted_multipolygon_of_100000_vertices(self):
+        self.execute(f"TRUNCATE area; INSERT INTO area SELECT 1, {COAST}", "VACUUM ANALYZE area")
+        self.assertEqual(self.rechecks(pairs("ST_Contains(a.geom, p.geom)")), 0)
+        self.execute(
+            "INSERT INTO place SELECT -path[3], point.geom FROM area, ST_DumpPoints(geom) point"
+            " WHERE path[3] % 2500 = 2"
+        )
+        vertices = self.number("SELECT count(*) FROM place WHERE id < 0")
+        self.assertEqual(self.rechecks(pairs("ST_Covers(a.geom, p.geom)")), vertices)
+
+    def test_postgis_decides_other_shapes_and_outer_joins_stay_right(self):
+        self.execute("UPDATE place SET geom = ST_MakeLine(geom, ST_Translate(geom, 1, 2))")
+        for condition in ("ST_Intersects(a.geom, p.geom)", "ST_Crosses(a.geom, p.geom)"):
+            for join in ("LEFT JOIN", "RIGHT JOIN"):
+                self.assertIn(self.rechecks(pairs(condition, join)), range(1, 1600))
+
+    def test_shapes_come_back_unchanged(self):
+        self.execute(
+            "INSERT INTO area VALUES (9, 'POLYGON EMPTY'), (10, 'CIRCULARSTRING(0 0, 1 1, 2 0)'),"
+            " (11, 'GEOMETRYCOLLECTION(POINT EMPTY)'), (12, 'POINT ZM (1 2 3 4)'), (13, NULL),"
+            " (14, postgis_dropbbox('POLYGON((0 0, 9 0, 9 9, 0 0))')), (15, 'POINT(1e300 0)')"
+        )
+        self.rechecks("SELECT a.*, b.* FROM area a LEFT JOIN area b ON a.geom && b.geom")
+
+    def test_mixed_srids_raise_however_far_apart(self):
+        self.execute("INSERT INTO place VALUES (-1, 'SRID=4326;POINT(170 80)')")
+        self.assert_raises_as_stock(pairs("ST_Intersects(a.geom, p.geom)"))
+        self.rechecks(pairs("a.geom && p.geom"))
+
+    def test_an_index_never_meets_a_distant_srid(self):
+        self.execute(
+            "INSERT INTO place VALUES (-1, 'SRID=4326;POINT(170 80)')",
+            "CREATE INDEX ON place USING gist (geom)",
+        )
+        self.rechecks(pairs("ST_Intersects(a.geom, p.geom)"))
+
+    def test_a_negative_distance_raises(self):
+        self.assert_raises_as_stock(pairs("ST_DWithin(a.geom, p.geom, -1)"))
+
+    def test_an_error_cannot_come_ahead_of_a_limit(self):
+        self.execute("INSERT INTO place VALUES (-1, 'SRID=4326;POINT(0 0)')")
+        query = pairs("ST_Intersects(a.geom, p.geom)") + " LIMIT 1"
+        self.assertNotIn("GpuJoin", str(self.session.rows(f"EXPLAIN {query}")))
+
+    def test_geography_stays_with_postgis(self):
+        query = pairs("ST_DWithin(a.geom::geography, p.geom::geography, 1000) AND p.id < 300")
+        [depth] = self.compare(query).node["Depths"]
+        self.assertEqual(depth["Method"], "Nested Loop")
+
+    def test_a_function_is_not_known_by_its_name(self):
+        self.execute(
+            "CREATE SCHEMA mine; CREATE FUNCTION mine.st_contains(geometry, geometry)"
+            " RETURNS boolean IMMUTABLE STRICT LANGUAGE c AS 'postgis-3', 'disjoint'"
+        )
+        self.addCleanup(self.execute, "DROP SCHEMA mine CASCADE")
+        [depth] = self.compare(pairs("mine.st_contains(a.geom, p.geom)")).node["Depths"]
+        self.assertEqual(depth["Method"], "Nested Loop")
