@@ -19,7 +19,7 @@ RETURN format('SELECT a.id, count(b.id), sum(b.id) FROM probe a LEFT JOIN spot b
 
 SELECT condition, needs_no_host(looped(condition)) FROM unnest(ARRAY[
     'a.x + b.x < a.y - b.y',
-    'b.x BETWEEN a.x - 3 AND a.x + 3',
+    'b.x - a.x BETWEEN -3 AND 3',
     '(a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y) <= 2500',
     'b.x - (b.y - (b.id - (b.x - a.y))) > -b.y',
     'b.flag AND b.x > a.x OR b.small <> a.small AND b.y >= a.big',

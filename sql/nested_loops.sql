@@ -15,7 +15,7 @@ CREATE TABLE kind (name, query) AS VALUES
     ('semi', 'SELECT * FROM reading r WHERE EXISTS (SELECT FROM %s b WHERE %s)'),
     ('anti', 'SELECT * FROM reading r WHERE NOT EXISTS (SELECT FROM %s b WHERE %s)');
 
-SELECT name, needs_no_host(format(query, 'band', 'r.level BETWEEN b.low AND b.high')) FROM kind;
+SELECT name, needs_no_host(format(query, 'band', 'r.level - b.low BETWEEN 0 AND b.high - b.low')) FROM kind;
 SELECT name, needs_no_host(format(query, 'band', 'r.level = b.low OR r.id = b.high')) FROM kind;
 SELECT name, needs_no_host(format(query, 'band', 'abs(r.level - b.low) + abs(r.id - b.id) < 20')) FROM kind;
 SELECT name, needs_no_host(format(query, 'no_band', 'r.level < b.low')) FROM kind;
@@ -27,10 +27,10 @@ SELECT needs_no_host($$ SELECT count(*), sum(r.level * a.low - b.high) FROM read
 
 -- Beside a hash depth, and beside another loop.
 SELECT needs_no_host($$
-    SELECT r.id, b.id, n.level FROM reading r JOIN band b ON r.level BETWEEN b.low AND b.high
+    SELECT r.id, b.id, n.level FROM reading r JOIN band b ON r.level - b.low BETWEEN 0 AND b.high - b.low
     LEFT JOIN reading n ON n.id = b.low $$);
 SELECT needs_no_host($$
-    SELECT r.id, a.id, b.id FROM reading r LEFT JOIN band a ON r.level BETWEEN a.low AND a.high
+    SELECT r.id, a.id, b.id FROM reading r LEFT JOIN band a ON r.level - a.low BETWEEN 0 AND a.high - a.low
     LEFT JOIN band b ON b.low > a.high AND b.low < a.high + 15 $$);
 
 -- PostgreSQL would have to check every pair.

@@ -90,7 +90,7 @@ SELECT in_batches(digest('SELECT p.id, count(*), max(a.id) FROM probes p LEFT JO
 SET gpujoin.work_mem = '1MB';
 
 -- A nested loop's inner side goes in pieces.
-SELECT in_batches(digest($$ SELECT s.id, a.name FROM small s LEFT JOIN a ON a.id * 7 BETWEEN s.id * 4000 AND s.id * 4000 + 20 $$));
+SELECT in_batches(digest($$ SELECT s.id, a.name FROM small s LEFT JOIN a ON abs(a.id * 7 - s.id * 4000 - 10) <= 10 $$));
 
 -- Groups, alone and after a join in batches.
 SELECT in_batches(digest($$

@@ -5,9 +5,11 @@ from contextlib import contextmanager
 
 import answers
 import plans
+from harness.session import SqlError
 from report import geometric_means
 
 MOST_WARM_UPS = 4
+QUERY_CANCELED = "57014"
 
 
 def timed_rows(session, sql):
@@ -81,7 +83,15 @@ class Bench:
                 return ms
 
             self.report.plans[label] = plans.explain(session, query.sql, analyze=False)
-            return self.median_ms(label, run, query.variants(self.options.stock_repeats))
+            try:
+                return self.median_ms(label, run, query.variants(self.options.stock_repeats))
+            except SqlError as error:
+                if error.sqlstate != QUERY_CANCELED or self.workload.answer_from_duckdb:
+                    raise
+            # It has no time then, but its answer is still needed, and comes sooner this way.
+            session.execute("SET enable_nestloop = off; SET statement_timeout = 0")
+            run(query.sql)
+            return None
 
     def baseline(self, query):
         if query.name not in self.baselines:
