@@ -3,6 +3,7 @@
 #include "compile/task.h"
 
 #include "compile/keys.h"
+#include "compile/pruning.h"
 #include "compile/reaches.h"
 #include "compile/task_columns.h"
 #include "nodes/makefuncs.h"
@@ -18,8 +19,8 @@ register_output(int source, const Shape *shape)
 					.width = encoding_width(shape->encoding)};
 }
 
-static TaskStep *
-new_step(TaskPipeline *pipeline, StageKind kind, ChainNode *node)
+TaskStep *
+task_new_step(TaskPipeline *pipeline, StageKind kind, ChainNode *node)
 {
 	TaskStep *step = palloc0(sizeof(TaskStep));
 
@@ -71,7 +72,7 @@ add_condition(TaskPipeline *pipeline, TaskStep *step, List *quals)
 static TaskStep *
 compile_condition(TaskPipeline *pipeline, StageKind kind, ChainNode *node, List *quals)
 {
-	TaskStep *step = new_step(pipeline, kind, node);
+	TaskStep *step = task_new_step(pipeline, kind, node);
 
 	if (quals != NIL)
 		compile_quals(&step->program, quals);
@@ -182,7 +183,7 @@ compile_scan_filters(TaskPipeline *pipeline, List *quals)
 static List *
 compile_keys(TaskPipeline *pipeline, TaskStep *lookup, TaskPipeline *inner, ChainNode *join)
 {
-	TaskStep *sink = new_step(inner, STAGE_STORE, NULL);
+	TaskStep *sink = task_new_step(inner, STAGE_STORE, NULL);
 	KeySide sides[2] = {{&lookup->program, palloc(MAX_LOOKUP_RESULTS * sizeof(Shape))},
 						{&sink->program, inner->key_shapes}};
 	List *rechecked = compile_join_keys(join, sides);
@@ -209,7 +210,7 @@ static void
 compile_depth(TaskPipeline *pipeline, ChainNode *join)
 {
 	TaskPipeline *inner = compile_pipeline(pipeline->task, join->inner);
-	TaskStep *lookup = new_step(pipeline, STAGE_LOOKUP, join);
+	TaskStep *lookup = task_new_step(pipeline, STAGE_LOOKUP, join);
 	TaskStep *match;
 	List *conditions;
 
@@ -220,6 +221,7 @@ compile_depth(TaskPipeline *pipeline, ChainNode *join)
 	lookup->spec.join = match->spec.join = join->join;
 	lookup->spec.relation = match->spec.relation = list_length(pipeline->depths);
 	lookup->spec.inner = inner->index;
+	prune_other_inputs(pipeline);
 	add_condition(pipeline, match, conditions);
 	if (join->filters != NIL)
 		add_condition(pipeline, compile_condition(pipeline, STAGE_FILTER, join, join->filters),
@@ -241,7 +243,7 @@ static TaskPipeline *
 compile_grouper(Task *task, ChainGroups *groups)
 {
 	TaskPipeline *grouper = compile_pipeline(task, groups->input);
-	TaskStep *sink = new_step(grouper, STAGE_AGGREGATE, NULL);
+	TaskStep *sink = task_new_step(grouper, STAGE_AGGREGATE, NULL);
 	Grouping *grouping = grouper->grouping = palloc(sizeof(Grouping));
 
 	grouper->groups = groups;
@@ -373,7 +375,7 @@ task_compile(Chain *chain, Host *host)
 	task->host = host;
 	task->constants = makeStringInfo();
 	result = compile_pipeline(task, chain->root);
-	add_step(result, new_step(result, STAGE_STORE, NULL), NIL, NULL);
+	add_step(result, task_new_step(result, STAGE_STORE, NULL), NIL, NULL);
 	if (task->is_unfit)
 		return NULL;
 	/* The host projects, so an error in the target list is raised only for a row that is read. */

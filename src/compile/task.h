@@ -35,8 +35,8 @@ typedef struct TaskPipeline
 	List *stored; /* columns that the sink keeps, after its keys */
 	Output *outputs;
 	Shape key_shapes[MAX_LOOKUP_RESULTS];
-	List *keys; /* and those of a tree */
-	Span constants; /* that an inner side can refer to */
+	List *keys;			 /* and those of a tree */
+	Span constants;		 /* that an inner side can refer to */
 	ChainGroups *groups; /* if they are the sink */
 	Grouping *grouping;
 	List *results; /* the columns of those that the device computes */
@@ -57,6 +57,8 @@ typedef struct Task
 
 /* Returns NULL if a parameter's value is one that the aggregation cannot work with. */
 extern Task *task_compile(Chain *chain, Host *host);
+/* It is not yet among the pipeline's. */
+extern TaskStep *task_new_step(TaskPipeline *pipeline, StageKind kind, ChainNode *node);
 /* Has the result include a column, if the device has it. Returns its place among the outputs, or
  * -1. */
 extern int task_output_of(Task *task, int column);

@@ -120,7 +120,9 @@ show_depth(const GpuJoinState *state, const ChainNode *join, List *ancestors, Ex
 {
 	Plan *plan = join->state->plan;
 	const DepthTotals *totals = &state->totals.depths[join->number - 1];
-	const char *method = has_tree(join, totals) ? "GiST" : chain_join_is_hashed(join) ? "Hash" : "Nested Loop";
+	const char *method = has_tree(join, totals)		  ? "GiST"
+						 : chain_join_is_hashed(join) ? "Hash"
+													  : "Nested Loop";
 	int indent = explain->format == EXPLAIN_FORMAT_TEXT;
 
 	ExplainOpenGroup("Depth", NULL, true, explain);
@@ -140,6 +142,8 @@ show_depth(const GpuJoinState *state, const ChainNode *join, List *ancestors, Ex
 	show_quals("Filter", plan->qual, plan, ancestors, explain);
 	if (totals->reported)
 		show_depth_totals(&totals->steps, explain);
+	if (totals->rows_pruned > 0)
+		show_count("Rows Pruned In Other Inputs", totals->rows_pruned, explain);
 	if (has_tree(join, totals))
 		show_tree(join, totals, explain);
 	explain->indent -= indent;

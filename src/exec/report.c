@@ -23,6 +23,8 @@ add_step(GpuJoinState *state, const TaskStep *step, const StepReport *report)
 	depth = &state->totals.depths[step->node->number - 1];
 	if (step->spec.kind == STAGE_FILTER)
 		depth->steps.rows_out -= removed;
+	else if (step->spec.kind == STAGE_KEY_FILTER)
+		depth->rows_pruned += removed;
 	else if (step->spec.kind == STAGE_LOOKUP)
 	{
 		depth->steps.rows_in += report->rows_in;

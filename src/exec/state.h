@@ -23,6 +23,7 @@ typedef struct DepthTotals
 {
 	StepReport steps; /* rows are summed over the scans */
 	uint64 rechecks;
+	uint64 rows_pruned;
 	bool reported;
 } DepthTotals;
 

@@ -17,7 +17,13 @@ typedef struct Span
 	uint32_t count;
 } Span;
 
-/* A depth is a STAGE_LOOKUP step and a STAGE_MATCH step. The last step is the sink's. */
+/* Each depth may add a stage of its own. */
+#define MOST_STEPS (MAX_STAGES - MAX_DEPTHS)
+
+/*
+ * A depth is a STAGE_LOOKUP step and a STAGE_MATCH step. The last step is the sink's. A
+ * STAGE_KEY_FILTER step may, but need not, drop the rows whose column is no key of its inner side.
+ */
 typedef struct StepSpec
 {
 	uint8_t kind; /* a StageKind */
@@ -31,7 +37,7 @@ typedef struct StepSpec
 	uint32_t inner; /* the pipeline that builds a lookup's inner side */
 	Span ops;
 	uint32_t key_ops; /* a lookup's first operations, which are all that it needs without a tree */
-	Span questions; /* outputs: what the backend needs to evaluate the step */
+	Span questions;	  /* outputs: what the backend needs to evaluate the step */
 	int64_t low;
 	int64_t high;
 } StepSpec;

@@ -111,6 +111,38 @@ filter_place(const PipelineRun *run, StageKind kind, const StepSpec *lookup)
 	return at;
 }
 
+static void
+push_bitmap_filter(PipelineRun *run, uint32_t index, const JoinTable *table)
+{
+	const StepSpec *step = &run->task->steps[index];
+
+	insert_stage(run, filter_place(run, STAGE_KEY_FILTER, step),
+				 (Stage){.kind = STAGE_KEY_FILTER,
+						 .column = step->column,
+						 .low = table->low,
+						 .high = table->low + (int64_t) (table->range - 1),
+						 .table = {.bitmap = table->bitmap}},
+				 index);
+}
+
+/* By the inner side of another pipeline's depth. */
+static void
+plan_pruning(PipelineRun *run, uint32_t index)
+{
+	const StepSpec *step = &run->task->steps[index];
+	const PipelineRun *inner = run->task->runs[step->inner];
+	Stage filter = stage_of_step(step);
+
+	if (join_table_selectivity(inner) >= SELECTIVE)
+		return;
+	filter.kind = STAGE_BLOOM;
+	filter.table = inner->table;
+	if (inner->table.kind == TABLE_DIRECT)
+		push_bitmap_filter(run, index, &inner->table);
+	else if (inner->table.bloom != NULL)
+		insert_stage(run, filter_place(run, STAGE_BLOOM, step), filter, index);
+}
+
 /* Where it would come just before the lookup, that reads the Bloom words itself. */
 static void
 push_bloom_filter(PipelineRun *run, uint32_t index, Stage *lookup)
@@ -171,13 +203,7 @@ plan_depth(PipelineRun *run, uint32_t index, uint64_t slots_read)
 					  (slots_read & SLOT_BIT(step->relation)) == 0;
 
 	if (bitmap_suffices || (has_bitmap && selective))
-		insert_stage(run, filter_place(run, STAGE_KEY_FILTER, step),
-					 (Stage){.kind = STAGE_KEY_FILTER,
-							 .column = step->column,
-							 .low = table.low,
-							 .high = table.low + (int64_t) (table.range - 1),
-							 .table = {.bitmap = table.bitmap}},
-					 index);
+		push_bitmap_filter(run, index, &table);
 	else if (table.bloom != NULL && selective && !step->may_ask)
 		push_bloom_filter(run, index, &lookup);
 	if (!bitmap_suffices)
@@ -261,7 +287,9 @@ stages_plan(PipelineRun *run)
 	for (uint32_t index = steps.first; index < steps.first + steps.count; index++)
 		slots_read |= step_slots(run, &task->steps[index]);
 	for (uint32_t index = steps.first; index < steps.first + steps.count; index++)
-		if (task->steps[index].kind != STAGE_LOOKUP)
+		if (task->steps[index].kind == STAGE_KEY_FILTER)
+			plan_pruning(run, index);
+		else if (task->steps[index].kind != STAGE_LOOKUP)
 			insert_stage(run, run->stage_count, stage_of_step(&task->steps[index]), index);
 		else if (!plan_depth(run, index++, slots_read))
 			return false;
