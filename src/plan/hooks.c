@@ -97,9 +97,9 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 		return;
 	before = notes_on(rel)->best;
 	join_propose(rel, outer, inner, type, extra);
-	/* A forced path must clear away the stock ones that each call adds. */
+	/* Each call adds stock paths, which may have to be cleared away again. */
 	if ((best = recipe_for(root, rel, rel)) == NULL ||
-		(best == before && gpujoin_settings.mode != MODE_FORCE))
+		(best == before && !wrapper_displaces_stock(rel, recipe_cost(best))))
 		return;
 	if (gpujoin_settings.mode == MODE_AUTO && examine_query(root)->may_stop_early &&
 		stock_may_stop_sooner(root, rel, TASK_COST + recipe_cost(best)))

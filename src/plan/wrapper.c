@@ -6,6 +6,9 @@
 #include "plan/cost.h"
 #include "settings.h"
 
+/* What a task may cost, beside a stock plan that a wrong estimate would ruin. */
+#define INSURANCE 1.1
+
 static Plan *
 create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
 			List *plans)
@@ -44,10 +47,35 @@ wrapper_is_worth_costing(const RelOptInfo *rel)
 		   (cheapest != NULL && cheapest->total_cost > TASK_COST + DEPTH_COST);
 }
 
+/* A subquery's rows are only guessed at, and a loop over them is quadratic if the guess is low. */
+static bool
+loops_over_subquery(const Path *path)
+{
+	const JoinPath *join = (const JoinPath *) path;
+	const Path *inner;
+
+	if (!IsA(path, NestPath) && !IsA(path, HashPath) && !IsA(path, MergePath))
+		return false;
+	inner = join->innerjoinpath;
+	return (IsA(path, NestPath) && join->joinrestrictinfo != NIL && inner->param_info == NULL &&
+			(inner->parent->rtekind == RTE_CTE || inner->parent->rtekind == RTE_SUBQUERY)) ||
+		   loops_over_subquery(join->outerjoinpath) || loops_over_subquery(inner);
+}
+
+bool
+wrapper_displaces_stock(const RelOptInfo *rel, Cost total)
+{
+	const Path *cheapest = cheapest_path(rel);
+
+	return gpujoin_settings.mode == MODE_FORCE ||
+		   (cheapest != NULL && total < INSURANCE * cheapest->total_cost &&
+			loops_over_subquery(cheapest));
+}
+
 bool
 wrapper_may_win(RelOptInfo *rel, Cost startup, Cost total)
 {
-	return gpujoin_settings.mode == MODE_FORCE || path_may_win(rel, startup, total);
+	return wrapper_displaces_stock(rel, total) || path_may_win(rel, startup, total);
 }
 
 void
@@ -66,9 +94,9 @@ wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early, Cost
 	wrapper->custom_paths = list_make1(chain);
 	wrapper->custom_private = list_make2(links, makeBoolean(may_stop_early));
 	wrapper->methods = &path_methods;
-	if (gpujoin_settings.mode == MODE_FORCE)
+	if (wrapper_displaces_stock(rel, total))
 		rel->pathlist = rel->partial_pathlist = NIL;
-	else
+	if (gpujoin_settings.mode != MODE_FORCE)
 		inherit_disabled_nodes(&wrapper->path, chain);
 	add_path(rel, &wrapper->path);
 }

@@ -8,6 +8,8 @@
 
 /* Whether the relation has no stock path that beats the start of a task. */
 extern bool wrapper_is_worth_costing(const RelOptInfo *rel);
+/* Whether a task of this cost is to be taken even if a stock path is cheaper. */
+extern bool wrapper_displaces_stock(const RelOptInfo *rel, Cost total);
 extern bool wrapper_may_win(RelOptInfo *rel, Cost startup, Cost total);
 extern void wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early,
 						Cost startup, Cost total);

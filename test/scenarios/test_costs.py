@@ -36,6 +36,16 @@ class Costs(Scenario):
         self.assertIn("Depth 2", plan)
         self.assertNotIn("Nested Loop", plan)
 
+    def test_a_loop_over_a_cte_gives_way_to_a_task_that_costs_little_more(self):
+        query = (
+            "WITH people AS MATERIALIZED (SELECT id, id % 2 AS odd, id % 1 AS one FROM person)"
+            " SELECT a.id FROM people a JOIN people b USING (id)"
+            " WHERE (a.odd, a.one, a.id * 0) = (0, 0, 0) AND (b.odd, b.one, b.id * 0) = (0, 0, 0)"
+        )
+        self.assertTrue(self.is_offloaded(query))
+        self.execute("SET gpujoin.mode = off")
+        self.assertIn("Nested Loop", self.plan(query))
+
     def test_a_limit_that_stock_may_soon_reach_stays_there(self):
         self.create_visits()
         query = "SELECT 1 FROM visit JOIN person USING (id) WHERE twin % 2 = 0 AND id % 3 = 0"
