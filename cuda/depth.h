@@ -131,13 +131,15 @@ stage_lookup(Warp *warp, int index)
 
 /* Flags the tile's matches, unless one of them is for the backend to decide. */
 INLINE bool
-decide_candidates(Warp *warp, const Stage *stage, uint8_t *flags)
+decide_candidates(Warp *warp, const Stage *stage, bool walks, uint8_t *flags)
 {
 	program_run(warp, stage->ops + stage->invariant_ops, stage->op_count - stage->invariant_ops);
 	if (find_undecided(warp, stage, flags))
 	{
-		warp->context.met_undecided |= stage->table.tree.nodes == NULL;
-		warp->slots[SLOT_TRIED][0] = 0;
+		if (walks)
+			warp->slots[SLOT_TRIED][0] = 0;
+		else
+			warp->context.met_undecided = true;
 		return false;
 	}
 	FOR_ITEMS_APART(i, warp->count)
@@ -148,12 +150,11 @@ decide_candidates(Warp *warp, const Stage *stage, uint8_t *flags)
 
 /* Every item holds the same row. Returns its next candidate, which is its end if it is finished. */
 INLINE uint32_t
-try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *matched)
+try_candidates(Warp *warp, int index, bool walks, uint32_t cursor, uint32_t end, uint32_t *matched)
 {
 	const Stage *stage = &warp->pipeline->stages[index];
 	const uint32_t *list = stage->table.list;
 	uint32_t *rows = warp->slots[stage->relation];
-	bool walks = stage->table.tree.nodes != NULL;
 	uint32_t stop = end;
 	int steps = list != NULL ? OFFER_MORSEL_TILES : SPREAD_STEPS;
 	FLAG_ARRAY uint8_t flags[ITEMS];
@@ -165,7 +166,7 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 	program_run(warp, stage->ops, stage->invariant_ops);
 	if (!walks)
 		stop = cursor + LESSER(end - cursor, (uint32_t) steps * TILE);
-	loops = loop_suits_row(warp, &stage->loop);
+	loops = !walks && loop_suits_row(warp, &stage->loop);
 	matches.first = matches.end = 0;
 	warp->consecutive = list == NULL ? stage->relation : NO_RELATION;
 	while (cursor < stop && steps-- > 0 && !fill_is_ready(warp->context.fill[index + 1]))
@@ -194,7 +195,7 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 		warp->ahead = 0;
 		if (walks)
 			tree_sift_tile(warp, stage, cursor);
-		if (!decided && !decide_candidates(warp, stage, flags))
+		if (!decided && !decide_candidates(warp, stage, walks, flags))
 			break;
 		if (walks)
 			tree_count_candidates(warp, index, tile_count(warp->live, count));
@@ -224,11 +225,11 @@ try_candidates(Warp *warp, int index, uint32_t cursor, uint32_t end, uint32_t *m
 }
 
 INLINE bool
-is_worth_offering(const Warp *warp, const JoinTable *table, uint32_t left)
+is_worth_offering(const Warp *warp, const JoinTable *table, bool walks, uint32_t left)
 {
 	return left > OFFER_MORSEL_ROWS && table->list != NULL &&
 		   warp->pipeline->new_offers.offers != NULL &&
-		   (table->tree.nodes == NULL ||
+		   (!walks ||
 			warp->slots[SLOT_TRIED][0] >= GREATER(left / LEAST_TRIED_SHARE, OFFER_MORSEL_ROWS));
 }
 
@@ -236,8 +237,8 @@ is_worth_offering(const Warp *warp, const JoinTable *table, uint32_t left)
  * A row with many candidates would keep one lane busy while the others idle. So the tile goes back
  * on the queue, and the whole warp takes the candidates of one such row, a tile at a time.
  */
-CALLED_ONCE void
-match_one_row(Warp *warp, int index, uint8_t *has_many)
+INLINE void
+match_one_row(Warp *warp, int index, bool walks, uint8_t *has_many)
 {
 	uint32_t end;
 	uint32_t cursor;
@@ -253,13 +254,13 @@ match_one_row(Warp *warp, int index, uint8_t *has_many)
 
 	end = warp->slots[SLOT_END][0];
 	matched = warp->slots[SLOT_MATCHED][0];
-	cursor = try_candidates(warp, index, warp->slots[SLOT_CURSOR][0], end, &matched);
+	cursor = try_candidates(warp, index, walks, warp->slots[SLOT_CURSOR][0], end, &matched);
 
 	warp->count = 1;
 	warp->slots[SLOT_CURSOR][0] = cursor;
 	warp->slots[SLOT_END][0] = end;
 	warp->slots[SLOT_MATCHED][0] = matched;
-	offered = is_worth_offering(warp, &warp->pipeline->stages[index].table, end - cursor) &&
+	offered = is_worth_offering(warp, &warp->pipeline->stages[index].table, walks, end - cursor) &&
 			  offer_make(warp, index);
 	FOR_ITEMS(i, 1)
 	{
@@ -273,8 +274,8 @@ match_one_row(Warp *warp, int index, uint8_t *has_many)
  * Advances each row by one candidate. Rows with more to come return to the queue. A row with none
  * left is null-extended, or passes an anti join, if nothing matched it.
  */
-CALLED_ONCE void
-stage_match(Warp *warp, int index)
+INLINE void
+match_rows(Warp *warp, int index, bool walks)
 {
 	const Stage *stage = &warp->pipeline->stages[index];
 	const uint32_t *list = stage->table.list;
@@ -284,7 +285,6 @@ stage_match(Warp *warp, int index)
 	bool first_suffices = join_tests_existence(stage->join);
 	bool keeps_matched = join_keeps_matched_outer(stage->join);
 	bool keeps_unmatched = join_keeps_unmatched_outer(stage->join);
-	bool walks = stage->table.tree.nodes != NULL;
 	FLAG_ARRAY uint8_t aside[ITEMS];
 	FLAG_ARRAY uint8_t barren[ITEMS];
 	FLAG_ARRAY uint8_t matches[ITEMS];
@@ -297,7 +297,7 @@ stage_match(Warp *warp, int index)
 			unfinished[i] &= warp->slots[SLOT_TRIED][i] >= MANY_TREE_CANDIDATES;
 	if ((walks || !warp->context.met_undecided) && tile_any(unfinished, warp->count))
 	{
-		match_one_row(warp, index, unfinished);
+		match_one_row(warp, index, walks, unfinished);
 		return;
 	}
 	FOR_ITEMS_APART(i, warp->count)
@@ -343,6 +343,22 @@ stage_match(Warp *warp, int index)
 	/* A ticket was for the candidate just decided. */
 	warp->has_tickets = false;
 	queue_push(warp, index, unfinished);
+}
+
+/* A copy of its own, so that it takes no register from the other joins. */
+OUTLINE void
+match_through_tree(Warp *warp, int index)
+{
+	match_rows(warp, index, true);
+}
+
+CALLED_ONCE void
+stage_match(Warp *warp, int index)
+{
+	if (warp->pipeline->stages[index].table.tree.nodes != NULL)
+		match_through_tree(warp, index);
+	else
+		match_rows(warp, index, false);
 }
 
 #endif

@@ -54,7 +54,7 @@ element_or(const Vector *element, int i, Wide infinity)
 										: infinity;
 }
 
-INLINE int
+HEAVY int
 call_range(const Op *op, const Vector *registers, int i, Value *result)
 {
 	const Vector *a = registers + op->a;
@@ -72,7 +72,7 @@ call_range(const Op *op, const Vector *registers, int i, Value *result)
 	return STATE_UNLESS(valid, 0);
 }
 
-INLINE int
+HEAVY int
 call_relation(const Op *op, int first, int second, const Vector *registers, int i, Value *result)
 {
 	Figure a = figure_read(first, register_bytes(registers + op->a, i));

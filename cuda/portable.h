@@ -15,10 +15,13 @@
 #define OUTLINE static __device__ __noinline__
 /* In a called function, every access to global memory costs two more instructions. */
 #define CALLED_ONCE INLINE
+/* The registers that a function needs are lost to all its callers, so a large one goes in parts. */
+#define HEAVY OUTLINE
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline, unused))
 #define CALLED_ONCE OUTLINE
+#define HEAVY INLINE
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -67,7 +67,7 @@ centres_are_within(const Figure *a, const Figure *b, double limit)
 	return truth(distance <= limit);
 }
 
-INLINE Truth
+HEAVY Truth
 area_holds_point(int subject, const Figure *area, const Figure *point)
 {
 	double size =
@@ -112,7 +112,7 @@ relate_points(int relation, int first, int second, const Figure *a, const Figure
 }
 
 /* Off the boundary, to contain, to cover and to intersect a point are all the same. */
-INLINE Truth
+HEAVY Truth
 figures_relate(int relation, int first, int second, const Figure *a, const Figure *b, double margin)
 {
 	bool is_turned = relation == RELATION_MEETS && a->kind == FIGURE_POINT;
