@@ -31,7 +31,7 @@ prune_pipeline(const Pruner *pruner, TaskPipeline *pipeline, Node *value)
 	Shape shape;
 
 	if (!is_word_column(value) || ((TaskStep *) llast(pipeline->steps))->spec.may_ask ||
-		pipeline->spec.tree.reaches > 0 || steps == MOST_STEPS)
+		pipeline->spec.tree.reaches > 0 || steps == MAX_PIPELINE_STEPS)
 		return;
 	filter = task_new_step(pipeline, STAGE_KEY_FILTER, pruner->join);
 	compile_operand(&filter->program, (Expr *) value, 0, &shape);

@@ -18,7 +18,7 @@ typedef struct Span
 } Span;
 
 /* Each depth may add a stage of its own. */
-#define MOST_STEPS (MAX_STAGES - MAX_DEPTHS)
+#define MAX_PIPELINE_STEPS (MAX_STAGES - MAX_DEPTHS)
 
 /*
  * A depth is a STAGE_LOOKUP step and a STAGE_MATCH step. The last step is the sink's. A

@@ -104,7 +104,7 @@ pipeline_is_whole(const Task *task, uint32_t index)
 		!span_is_inside(task, pipeline->results, ARRAY_RESULTS, sizeof(GroupResult)) ||
 		(pipeline->reads_groups && (pipeline->grouping >= index ||
 									task->pipelines[pipeline->grouping].sink != SINK_GROUPS)) ||
-		pipeline->steps.count == 0 || pipeline->steps.count > MOST_STEPS ||
+		pipeline->steps.count == 0 || pipeline->steps.count > MAX_PIPELINE_STEPS ||
 		(uint32_t) pipeline->key_count + pipeline->tree.reaches > pipeline->outputs.count ||
 		pipeline->tree.reaches > MOST_REACHES || pipeline->tree.reaches % 2 != 0 ||
 		GREATER(pipeline->tree.space, pipeline->tree.rank) >= GREATER(pipeline->outputs.count, 1) ||
