@@ -72,7 +72,7 @@ reach_of(const Op *op, int subject, Value value, double margin)
 		if (op->flag & REACH_ROUNDED)
 			figure_round_box(&figure);
 		end = float_key(float_bits(
-			figure_side(subject, &figure, (op->flag & REACH_SECOND_AXIS) != 0, upper, margin)));
+			figure_side(subject, &figure, (op->flag & REACH_SECOND_AXIS) != 0, upper, margin + LEAST_DISTANCE)));
 	}
 	return upper == ((op->flag & REACH_INNER) != 0) ? end : ~end;
 }

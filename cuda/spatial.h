@@ -123,7 +123,7 @@ figures_relate(int relation, int first, int second, const Figure *a, const Figur
 		(a->space != b->space && relation != RELATION_BOXES_MEET))
 		return TRUTH_UNDECIDED;
 	if (a->kind == FIGURE_EMPTY || b->kind == FIGURE_EMPTY ||
-		figures_are_apart(first, a, b, margin))
+		figures_are_apart(first, a, b, relation == RELATION_NEAR ? margin + LEAST_DISTANCE : 0))
 		return TRUTH_FALSE;
 	if (relation == RELATION_BOXES_MEET || relation == RELATION_OTHER)
 		return relation == RELATION_OTHER ? TRUTH_UNDECIDED : TRUTH_TRUE;

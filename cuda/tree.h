@@ -125,7 +125,7 @@ walk_tile(const JoinTable *shared_table, int reaches, Warp *warp, const uint8_t 
 
 /* Moves the flagged rows, whose cursors are before their ends, to their next candidates or ends. */
 OUTLINE void
-tree_walk(const JoinTable *table, Warp *warp, const uint8_t *flags, int count)
+tree_walk(const JoinTable *table, Warp *warp, uint8_t *flags, int count)
 {
 	if (table->tree.reaches == 2)
 		walk_tile(table, 2, warp, flags, count);

@@ -75,6 +75,33 @@ SELECT plans_gpujoin('SELECT e.id, s.id FROM event e LEFT JOIN slot s ON ' || co
     'n > 100 AND sqrt(n - 100) BETWEEN low AND high',
     'sqrt(n - 100) BETWEEN low AND high']) condition;
 
+CREATE FUNCTION share_of(parts int) RETURNS int IMMUTABLE COST 1 LANGUAGE plpgsql AS 'BEGIN RETURN 9000 / parts; END';
+SELECT plans_gpujoin('SELECT e.id, s.id FROM event e LEFT JOIN slot s ON ' || condition || ' WHERE e.id < 60')
+FROM unnest(ARRAY[
+    'e.room > abs(s.room) AND share_of(e.room) BETWEEN low AND high',
+    '(e.room > 0 OR s.id < -5) AND share_of(e.room) BETWEEN low AND high',
+    $$e.room > 0 AND length(current_setting(CASE WHEN e.room > 0 THEN 'work_mem' ELSE 'none' END))
+        BETWEEN low AND high$$]) condition;
+SELECT walks('SELECT e.id, s.id FROM event e JOIN slot s ON share_of(e.room + 9) BETWEEN low AND high');
+DROP FUNCTION share_of;
+
+-- An element with too many digits stays on its side of an exclusive bound.
+CREATE TABLE fine AS SELECT edge + step AS v FROM unnest('{0, 1}'::numeric[]) edge, unnest('{-1e-25, 0, 1e-25}'::numeric[]) step;
+CREATE TABLE unit AS SELECT numrange(0, 1, ends) AS r FROM unnest('{(), [], (], [)}'::text[]) ends;
+ANALYZE fine, unit;
+SELECT walks('SELECT * FROM fine JOIN unit ON r @> sqrt(v * v) * sign(v)'), walks('SELECT * FROM fine JOIN unit ON r @> v');
+
+-- A tree costs more where the statistics show that it could not tell the values apart.
+CREATE TABLE page AS
+SELECT (100000 + i || '.example') COLLATE "C" AS host, ('https://' || 100000 + i) COLLATE "C" AS url,
+    numrange(i * 0.25, i) AS short, numrange(i * 0.1234567890123456789012, i) AS long, -i::numeric AS v
+FROM generate_series(1, 2000) i;
+ANALYZE page;
+CREATE FUNCTION cost_of(condition text) RETURNS float8
+RETURN (plan_of('SELECT count(*) FROM page a JOIN page b ON ' || condition, 'COSTS ON') -> 'Total Cost')::float8;
+SELECT cost_of('a.url BETWEEN b.url AND b.url') > 2 * cost_of('a.host BETWEEN b.host AND b.host'),
+    cost_of('a.long @> b.v') > 2 * cost_of('a.short @> b.v');
+
 -- A rescan keeps a tree only while its parameters stay.
 SELECT offloads($$
     SELECT k, (SELECT count(*) FROM event JOIN slot ON amount + k BETWEEN low AND high),

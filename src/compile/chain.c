@@ -244,7 +244,7 @@ leads_to_own_input(PlanState *state, bool is_eager)
 	while (only_passes_rows(state) && outputs_can_wait(state, is_eager))
 		state = outerPlanState(state);
 	return IsA(state, SeqScanState) || is_absorbable(state, is_eager) ||
-		   (is_eager && table_scans(state, is_eager) != NIL);
+		   table_scans(state, is_eager) != NIL;
 }
 
 static JoinKind

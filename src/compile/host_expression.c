@@ -95,6 +95,17 @@ host_can_catch(Node *expression, const ExprContext *context)
 	return !runs_foreign_code(expression, (void *) context);
 }
 
+/* What a function raises over its arguments, before it holds anything that an abort would free. */
+static bool
+blames_arguments(int code)
+{
+	int category = ERRCODE_TO_CATEGORY(code);
+
+	return category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_FEATURE_NOT_SUPPORTED ||
+		   category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
+		   category == ERRCODE_INVALID_SCHEMA_NAME || category == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
+}
+
 ErrorData *
 host_catch(void (*work)(void *argument), void *argument)
 {
@@ -107,7 +118,7 @@ host_catch(void (*work)(void *argument), void *argument)
 	}
 	PG_CATCH();
 	{
-		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+		if (!blames_arguments(geterrcode()))
 			PG_RE_THROW();
 		MemoryContextSwitchTo(caller);
 		error = CopyErrorData();

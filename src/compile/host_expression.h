@@ -17,13 +17,13 @@ typedef struct Host
 extern ExprState *host_prepare(Host *host, Expr *expression);
 
 /*
- * Whether a data exception from the expression can be caught without a subtransaction. That holds
+ * Whether an error from the expression can be caught without a subtransaction. That holds
  * when only the server's own C functions run, on its own types: they take no lock and start no
  * query. With a context, a parameter whose subquery has yet to run rules it out.
  */
 extern bool host_can_catch(Node *expression, const ExprContext *context);
 
-/* Calls `work`, and returns the data exception that it raised, or NULL. Other errors pass. */
+/* Calls `work`, and returns the error that its arguments raised, or NULL. Others pass, as a cancel. */
 extern ErrorData *host_catch(void (*work)(void *argument), void *argument);
 
 #endif

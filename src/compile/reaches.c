@@ -5,7 +5,6 @@
 #include "catalog/pg_type.h"
 #include "compile/decimal.h"
 #include "compile/extents.h"
-#include "compile/tree_terms.h"
 #include "nodes/nodeFuncs.h"
 #include "range.h"
 #include "reach.h"
@@ -143,6 +142,12 @@ compile_reaches(const ChainNode *join, KeySide *sides)
 }
 
 /* Rounding keeps the order, and leaves alone all that the device could have held. */
+static Datum
+rounded(Encoding encoding, Datum numeric)
+{
+	return DirectFunctionCall2(numeric_round, numeric, Int32GetDatum(encoding.modifier));
+}
+
 static bool
 read_value(Encoding encoding, Datum datum, Value *value)
 {
@@ -153,8 +158,7 @@ read_value(Encoding encoding, Datum datum, Value *value)
 
 	if (encoding.form == FORM_DECIMAL)
 	{
-		datum = DirectFunctionCall2(numeric_round, datum, Int32GetDatum(encoding.modifier));
-		if (!encode_decimal(encoding, datum, &decimal))
+		if (!encode_decimal(encoding, rounded(encoding, datum), &decimal))
 			return false;
 		*value = decimal_value(decimal);
 	}
@@ -183,7 +187,23 @@ read_operand(const HostReach *reach, Datum datum, Value *value)
 			? !range_element(value_decimal(*value), &bound)
 			: !range_bound(value_bytes(*value), reach->element_size, reach->is_upper, &bound))
 		return false;
+	/* An element that was rounded lies beside its value, as an exclusive bound does. */
+	if (reach->encoding.form == FORM_DECIMAL)
+		bound += word_compare(
+			DatumGetInt32(DirectFunctionCall2(numeric_cmp, datum, rounded(reach->encoding, datum))), 0);
 	*value = decimal_value(bound);
+	return true;
+}
+
+bool
+reach_of_datum(const TreeTerm *term, int side, Datum datum, int64 *reach)
+{
+	HostReach how = host_reach(term, side, 0, RANGE_SCALE, NO_MARGIN);
+	Value value;
+
+	if (!read_operand(&how, datum, &value))
+		return false;
+	*reach = reach_of(&how.op, (int) how.op.constant.low, value, 0);
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #define GPUJOIN_REACHES_H
 
 #include "compile/keys.h"
+#include "compile/tree_terms.h"
 #include "protocol/task_spec.h"
 
 /* Takes the outer side and the inner, after their keys. The result has no rank. */
@@ -15,5 +16,7 @@ extern TreeKeys compile_reaches(const ChainNode *join, KeySide *sides);
  */
 extern void reaches_from_values(const Shape *shapes, int count, Datum *datums, bool *nulls,
 								bool failed);
+/* For the planner: what one value of a term reaches. False if it would reach everything. */
+extern bool reach_of_datum(const TreeTerm *term, int side, Datum datum, int64 *reach);
 
 #endif

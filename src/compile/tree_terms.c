@@ -34,19 +34,26 @@ tree_term_runs_on_device(const TreeTerm *term, int side)
 	return tree_term_compile(&program, term, side, 0, &shape) && !program.uses_host;
 }
 
+static bool
+takes_argument(const Node *condition, const Expr *value)
+{
+	return (IsA(condition, OpExpr) && list_member(((const OpExpr *) condition)->args, value)) ||
+		   (IsA(condition, FuncExpr) && list_member(((const FuncExpr *) condition)->args, value));
+}
+
 /*
  * A value is computed for every row of its side, as a key is. Where an error from it could not be
- * caught, no other condition or key may have been there to guard it.
+ * caught, no key or condition without it may have been there to guard it.
  */
 static bool
-is_safe_for_every_row(Expr *value, int side, List *conditions, const JoinSides *sides)
+is_safe_for_every_row(Expr *value, const Expr *own, List *conditions, const JoinSides *sides)
 {
 	ListCell *cell;
 
 	if (IsA(value, Var) || host_can_catch((Node *) value, NULL))
 		return true;
 	foreach(cell, conditions)
-		if (sides->reads_side(lfirst(cell), side, sides->join))
+		if (lfirst(cell) != own && !takes_argument(lfirst(cell), value))
 			return false;
 	return !sides->has_keys && !contain_subplans((Node *) value);
 }
@@ -57,7 +64,7 @@ values_are_usable(const TreeTerm *term, List *conditions, const JoinSides *sides
 	const DeviceFunction *function = term->call.function;
 
 	for (int side = 0; side < 2; side++)
-		if (!is_safe_for_every_row(term->values[side], side, conditions, sides) &&
+		if (!is_safe_for_every_row(term->values[side], term->condition, conditions, sides) &&
 			!tree_term_runs_on_device(term, side))
 			return false;
 	/* The host cannot convert a value as the device would have. */
@@ -132,7 +139,7 @@ take_figures(TreeTerms *tree, TreeTerm *term, List *conditions, const JoinSides 
 	bool is_inner = varies && sides->reads_side((Node *) margin, true, sides->join);
 
 	if (varies && !(sides->reads_side((Node *) margin, is_inner, sides->join) &&
-					is_safe_for_every_row(margin, is_inner, conditions, sides)))
+					is_safe_for_every_row(margin, term->condition, conditions, sides)))
 		return false;
 	*tree = (TreeTerms){.margin = margin, .margin_is_inner = is_inner};
 	add_both_ends(tree, term);

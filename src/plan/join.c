@@ -180,10 +180,12 @@ cost_tree(PlannerInfo *root, Recipe *recipe, const Clauses *clauses, double oute
 {
 	Cost packing = cost_to_pack(inner_rows);
 	Cost walking = cost_to_walk(outer_rows, inner_rows);
+	double pairs = count_pairs(root, recipe, clauses->keys);
 
+	recipe->run_cost += tree_cost_of_ties(root, clauses->tree, pairs);
 	if (clauses->keys != NIL)
 	{
-		walking = Min(packing + walking, cost_on_device(count_pairs(root, recipe, clauses->keys)));
+		walking = Min(packing + walking, cost_on_device(pairs));
 		packing = 0;
 	}
 	recipe->build_cost +=
@@ -234,11 +236,14 @@ may_turn(PlannerInfo *root, const Recipe *recipe, const Clauses *clauses)
 {
 	ListCell *cell;
 
-	if ((recipe->hash_clauses == NIL && clauses->tree == NULL) || examine_query(root)->may_stop_early)
+	if (examine_query(root)->may_stop_early)
 		return false;
-	/* With a hash clause, the planner proposes the right join itself. */
+	/* Without a key, nothing would bound the pairs that a semi or anti join then tries. */
+	if (recipe->hash_clauses == NIL)
+		return recipe->type == JOIN_LEFT && clauses->tree != NULL;
+	/* With one, the planner proposes the right join itself. */
 	if (recipe->type != JOIN_SEMI && recipe->type != JOIN_ANTI)
-		return recipe->type == JOIN_LEFT && recipe->hash_clauses == NIL;
+		return false;
 	/* Its rows have no partner, yet a higher join may read one's key, or a recheck its ctid. */
 	if (recipe->type == JOIN_SEMI &&
 		bms_overlap(pull_varnos(root, (Node *) recipe->target->exprs), recipe->inner->rel->relids))

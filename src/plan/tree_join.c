@@ -3,11 +3,22 @@
 #include "plan/tree_join.h"
 
 #include "catalog/pg_am.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
+#include "compile/reaches.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "plan/cost.h"
 #include "plan/leaf.h"
 #include "settings.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+/* The values of a histogram that are looked at. */
+#define SAMPLED_VALUES 16
+/* A walk to the next leaf, and a comparison of two strings. */
+#define STAGES_A_TIE 40
 
 List *
 tree_restrictions(const TreeTerms *tree, List *restrictions)
@@ -107,4 +118,77 @@ tree_cost_of_reaches(PlannerInfo *root, const TreeTerms *tree, int side, double 
 		if (!tree_term_runs_on_device(&tree->terms[at], side))
 			on_host = list_append_unique(on_host, tree->terms[at].values[side]);
 	return on_host != NIL ? cost_of_verdicts(root, (Node *) on_host, rows) : 0;
+}
+
+/* Shares of the pairs that a term lets through whatever their values. */
+typedef struct Ties
+{
+	double shared;	/* the values differ only after their first word */
+	double unknown; /* the device cannot hold one */
+} Ties;
+
+static Ties
+ties_among(const TreeTerm *term, int side, const Datum *sorted, int count)
+{
+	int taken = Min(count, SAMPLED_VALUES);
+	int64 reaches[SAMPLED_VALUES];
+	int known = 0;
+	int equal = 0;
+
+	for (int at = 0; at < taken; at++)
+		if (reach_of_datum(term, side, sorted[(int64) at * count / taken], &reaches[known]))
+		{
+			for (int earlier = 0; earlier < known; earlier++)
+				equal += reaches[earlier] == reaches[known];
+			known++;
+		}
+	return (Ties){2.0 * equal / (taken * taken), 1 - (double) known / taken};
+}
+
+static Ties
+ties_of(PlannerInfo *root, const TreeTerm *term, int side)
+{
+	const DeviceFunction *function = term->call.function;
+	Node *value = (Node *) term->values[side];
+	Oid type = getBaseType(exprType(value));
+	VariableStatData statistics;
+	AttStatsSlot histogram;
+	Ties ties = {0};
+
+	if (get_typbyval(type) || type == NUMERICOID || (type_is_range(type) && type != NUMRANGEOID) ||
+		function->code == OP_FIGURES_RELATE ||
+		(function->code == OP_COMPARE && !function_compares_operands(function)))
+		return ties;
+	examine_variable(root, value, 0, &statistics);
+	if (HeapTupleIsValid(statistics.statsTuple) &&
+		get_attstatsslot(&histogram, statistics.statsTuple,
+						 type == NUMRANGEOID ? STATISTIC_KIND_BOUNDS_HISTOGRAM
+											 : STATISTIC_KIND_HISTOGRAM,
+						 InvalidOid, ATTSTATSSLOT_VALUES))
+	{
+		if (histogram.nvalues > 0 && getBaseType(histogram.valuetype) == type)
+			ties = ties_among(term, side, histogram.values, histogram.nvalues);
+		free_attstatsslot(&histogram);
+	}
+	ReleaseVariableStats(statistics);
+	return ties;
+}
+
+Cost
+tree_cost_of_ties(PlannerInfo *root, const TreeTerms *tree, double pairs)
+{
+	Ties all = {1, 1};
+
+	for (int at = 0; at < tree->count; at += 2)
+	{
+		Ties outer = ties_of(root, &tree->terms[at], 0);
+		Ties inner = ties_of(root, &tree->terms[at], 1);
+
+		all.shared *= Max(outer.shared, inner.shared);
+		all.unknown *= Max(outer.unknown, inner.unknown);
+	}
+	return cost_on_device(pairs * all.shared * STAGES_A_TIE) +
+		   (all.unknown > 0
+				? cost_of_verdicts(root, (Node *) tree->terms->condition, pairs * all.unknown)
+				: 0);
 }

@@ -15,5 +15,7 @@ extern bool tree_has_stock_index(PlannerInfo *root, const TreeTerms *tree);
 extern Recipe *tree_choose_source(PlannerInfo *root, const TreeTerms *tree, int side, Recipe *built);
 /* Of computing one side's reaches. */
 extern Cost tree_cost_of_reaches(PlannerInfo *root, const TreeTerms *tree, int side, double rows);
+/* Of trying those of the pairs that the tree cannot tell apart. */
+extern Cost tree_cost_of_ties(PlannerInfo *root, const TreeTerms *tree, double pairs);
 
 #endif

@@ -1,5 +1,7 @@
 #include "service/chunk.h"
 
+#include "service/spec_check.h"
+
 #include "service/support.h"
 
 bool
@@ -12,7 +14,7 @@ chunk_is_whole(const ChunkHead *chunk, uint64_t size)
 	{
 		const KdsHeader *header = &chunk_headers(chunk)[column];
 
-		if (header->heap_size > size || header->width > sizeof(Value) ||
+		if (header->heap_size > size || header->width > sizeof(Value) || !flag_is_whole(&header->has_nulls) ||
 			(header->width & (header->width - 1)) != 0)
 			return false;
 	}

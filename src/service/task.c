@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "service/pipeline_run.h"
+#include "service/spec_check.h"
 #include "service/support.h"
 #include "service/team.h"
 
@@ -77,55 +78,6 @@ task_end(Task *task)
 		spill_space_free(free_task(task));
 }
 
-static bool
-span_is_inside(const Task *task, Span span, TaskArray array, size_t element_size)
-{
-	return ((uint64_t) span.first + span.count) * element_size <= task->spec->sizes[array];
-}
-
-/* A match and the sink follow it, and an earlier pipeline builds its inner side. */
-static bool
-lookup_is_whole(const Task *task, const StepSpec *lookup, uint32_t pipeline, uint32_t steps_left)
-{
-	return steps_left >= 2 && lookup[1].kind == STAGE_MATCH && lookup->inner < pipeline &&
-		   task->pipelines[lookup->inner].sink == SINK_INNER_SIDE;
-}
-
-/* The backend is trusted to compile well; this catches a message that was cut or misread. */
-static bool
-pipeline_is_whole(const Task *task, uint32_t index)
-{
-	const PipelineSpec *pipeline = &task->pipelines[index];
-	StageKind sink = pipeline->sink == SINK_GROUPS ? STAGE_AGGREGATE : STAGE_STORE;
-
-	if (!span_is_inside(task, pipeline->steps, ARRAY_STEPS, sizeof(StepSpec)) ||
-		!span_is_inside(task, pipeline->outputs, ARRAY_OUTPUTS, sizeof(Output)) ||
-		!span_is_inside(task, pipeline->accumulators, ARRAY_ACCUMULATORS, sizeof(Accumulator)) ||
-		!span_is_inside(task, pipeline->results, ARRAY_RESULTS, sizeof(GroupResult)) ||
-		(pipeline->reads_groups && (pipeline->grouping >= index ||
-									task->pipelines[pipeline->grouping].sink != SINK_GROUPS)) ||
-		pipeline->steps.count == 0 || pipeline->steps.count > MAX_PIPELINE_STEPS ||
-		(uint32_t) pipeline->key_count + pipeline->tree.reaches > pipeline->outputs.count ||
-		pipeline->tree.reaches > MOST_REACHES || pipeline->tree.reaches % 2 != 0 ||
-		GREATER(pipeline->tree.space, pipeline->tree.rank) >= GREATER(pipeline->outputs.count, 1) ||
-		(pipeline->sink == SINK_INNER_SIDE && pipeline->key_count > MAX_JOIN_KEYS))
-		return false;
-	for (uint32_t at = 0; at < pipeline->steps.count; at++)
-	{
-		const StepSpec *step = &task->steps[pipeline->steps.first + at];
-		uint32_t steps_left = pipeline->steps.count - 1 - at;
-
-		if (!span_is_inside(task, step->ops, ARRAY_OPS, sizeof(Op)) ||
-			!span_is_inside(task, step->questions, ARRAY_OUTPUTS, sizeof(Output)) ||
-			step->relation > MAX_DEPTHS || step->result_count > MAX_REGISTERS ||
-			step->key_ops > step->ops.count || (step->kind == sink) != (steps_left == 0) ||
-			(step->kind == STAGE_KEY_FILTER && step->inner >= task->pipeline_count) ||
-			(step->kind == STAGE_LOOKUP && !lookup_is_whole(task, step, index, steps_left)))
-			return false;
-	}
-	return true;
-}
-
 static void *
 copy_with_room(const TaskSpec *spec, TaskArray array, size_t room)
 {
@@ -165,10 +117,7 @@ read_spec(Task *task, const TaskSpec *spec, uint64_t size)
 	task->pipeline_count = spec->sizes[ARRAY_PIPELINES] / sizeof(PipelineSpec);
 	task->step_count = spec->sizes[ARRAY_STEPS] / sizeof(StepSpec);
 	task->retired_steps = host_allocate(task->step_count, sizeof(StepReport));
-	for (uint32_t pipeline = 0; pipeline < task->pipeline_count; pipeline++)
-		if (!pipeline_is_whole(task, pipeline))
-			return false;
-	return true;
+	return task_is_whole(task);
 }
 
 /* Takes a finished inner side from the previous scan's task. */

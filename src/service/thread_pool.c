@@ -21,12 +21,57 @@ typedef struct Job
 	pthread_cond_t all_finished;
 } Job;
 
+/* A thread that waits for a seat. */
+typedef struct Waiter
+{
+	TAILQ_ENTRY(Waiter) link;
+	pthread_cond_t seated;
+	bool has_seat;
+} Waiter;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t job_added = PTHREAD_COND_INITIALIZER;
 static TAILQ_HEAD(, Job) jobs = TAILQ_HEAD_INITIALIZER(jobs);
 static size_t workspace_bytes;
+static TAILQ_HEAD(, Waiter) waiters = TAILQ_HEAD_INITIALIZER(waiters);
+static uint32_t free_seats;
 
-/* Called and returns with the lock held. */
+/*
+ * The connections' own threads work too, so each part needs one of the pool's seats. They go round
+ * in order of arrival, and a part is short, so no query waits long behind another.
+ */
+static void
+take_seat(void)
+{
+	Waiter waiter = {.seated = PTHREAD_COND_INITIALIZER};
+
+	if (free_seats > 0)
+	{
+		free_seats--;
+		return;
+	}
+	TAILQ_INSERT_TAIL(&waiters, &waiter, link);
+	while (!waiter.has_seat)
+		pthread_cond_wait(&waiter.seated, &lock);
+	pthread_cond_destroy(&waiter.seated);
+} /* NOLINT(clang-analyzer-core.StackAddressEscape): whoever seated it took it off the list. */
+
+static void
+leave_seat(void)
+{
+	Waiter *next = TAILQ_FIRST(&waiters);
+
+	if (next == NULL)
+	{
+		free_seats++;
+		return;
+	}
+	TAILQ_REMOVE(&waiters, next, link);
+	next->has_seat = true;
+	pthread_cond_signal(&next->seated);
+}
+
+/* Like the two above, it is called and returns with the lock held. */
 static void
 run_next_part(Job *job, void *workspace)
 {
@@ -34,9 +79,11 @@ run_next_part(Job *job, void *workspace)
 
 	if (job->started == job->parts)
 		TAILQ_REMOVE(&jobs, job, link);
+	take_seat();
 	pthread_mutex_unlock(&lock);
 	job->work(workspace, job->argument, part);
 	pthread_mutex_lock(&lock);
+	leave_seat();
 	if (++job->finished == job->parts)
 		pthread_cond_signal(&job->all_finished);
 }
@@ -67,6 +114,7 @@ void
 thread_pool_start(uint32_t helpers, size_t workspace_size)
 {
 	workspace_bytes = ROUND_UP(workspace_size, WORKSPACE_ALIGNMENT);
+	free_seats = helpers + 1;
 	for (uint32_t helper = 0; helper < helpers; helper++)
 	{
 		pthread_t thread;
@@ -84,14 +132,12 @@ thread_pool_run(void *workspace, PoolWork work, const void *argument, uint32_t p
 			   .parts = parts,
 			   .all_finished = PTHREAD_COND_INITIALIZER};
 
-	if (parts == 1)
-	{
-		work(workspace, argument, 0);
+	if (parts == 0)
 		return;
-	}
 	pthread_mutex_lock(&lock);
 	TAILQ_INSERT_TAIL(&jobs, &job, link);
-	pthread_cond_broadcast(&job_added);
+	if (parts > 1)
+		pthread_cond_broadcast(&job_added);
 	while (job.started < job.parts)
 		run_next_part(&job, workspace);
 	while (job.finished < job.parts)

@@ -75,6 +75,13 @@ class PostGis(Scenario):
                 )
                 self.assertEqual(self.rechecks(query), 0)
 
+    def test_a_distance_whose_square_underflows(self):
+        self.execute(
+            "INSERT INTO area VALUES (-1, ST_Point(1e-200, 0))",
+            "INSERT INTO place VALUES (-1, ST_Point(0, 0))",
+        )
+        self.assertGreater(self.rechecks(pairs("ST_DWithin(a.geom, p.geom, 0)")), 0)
+
     def test_a_toasted_multipolygon_of_100000_vertices(self):
         self.execute(f"TRUNCATE area; INSERT INTO area SELECT 1, {COAST}", "VACUUM ANALYZE area")
         self.assertEqual(self.rechecks(pairs("ST_Contains(a.geom, p.geom)")), 0)

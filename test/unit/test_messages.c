@@ -59,6 +59,12 @@ TEST(messages_that_are_cut_or_too_long)
 	check_chain(&chain, chain_plan(&chain));
 }
 
+static Op *
+first_op(const Plan *plan)
+{
+	return (Op *) plan->arrays[ARRAY_OPS].data;
+}
+
 /* Each statement spoils a fresh plan of one depth. */
 #define CHECK_SPOILED_PLAN(statement) \
 	do \
@@ -94,6 +100,12 @@ TEST(messages_with_a_malformed_task)
 	CHECK_SPOILED_PLAN(steps[1].questions.first = 1000);
 	CHECK_SPOILED_PLAN(steps[1].result_count = MAX_REGISTERS + 1);
 	CHECK_SPOILED_PLAN(steps[2].kind = STAGE_FILTER);
+	CHECK_SPOILED_PLAN(first_op(plan)->code = LAST_OP + 1);
+	CHECK_SPOILED_PLAN(first_op(plan)->result = MAX_REGISTERS);
+	CHECK_SPOILED_PLAN(first_op(plan)->column.column = MOST_COLUMNS);
+	CHECK_SPOILED_PLAN(first_op(plan)->column.relation = 1);
+	CHECK_SPOILED_PLAN(first_op(plan)->code = OP_LIKE);
+	CHECK_SPOILED_PLAN(((Output *) plan->arrays[ARRAY_OUTPUTS].data)->width = 3);
 	check_chain(&chain, chain_plan(&chain));
 }
 
@@ -123,6 +135,27 @@ TEST(messages_with_a_malformed_chunk)
 	CHECK_SPOILED_PIECE(entries[1].page = SEGMENT_PAGES);
 	CHECK_SPOILED_PIECE(entries[1].end_row++);
 	CHECK_SPOILED_PIECE(entries[1].end_row = entries[0].end_row - 1);
+}
+
+/* The sanitizers are the judge of what the service made of them. */
+TEST(messages_with_random_damage_leave_the_service_sound)
+{
+	Chain chain = small_chain();
+	Message whole[] = {plan_serialize(chain_plan(&chain)), small_piece()};
+	uint32_t refused = 0;
+
+	for (uint32_t round = 0; round < scaled(20000); round++)
+	{
+		Message message = whole[round % 2];
+		char *byte = message.data + random_below(message.size);
+		char before = *byte;
+
+		*byte = (char) random_word();
+		refused += is_refused(round % 2 == 0 ? begin : offer, message);
+		*byte = before;
+	}
+	CHECK(refused > scaled(500));
+	check_chain(&chain, chain_plan(&chain));
 }
 
 TEST(messages_with_an_impossible_width)
