@@ -23,7 +23,7 @@ PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
 # The server may have been built by a newer compiler.
 CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
-LIBRARY_SOURCES := $(wildcard src/*.c $(addprefix src/,$(addsuffix /*.c,plan compile feed exec protocol sql)))
+LIBRARY_SOURCES := $(wildcard src/*.c $(addprefix src/,$(addsuffix /*.c,plan compile feed exec protocol similar sql)))
 SERVICE_SOURCES := $(filter-out $(addprefix src/service/,device_cuda.c device_absent.c main.c), \
 	$(wildcard src/service/*.c src/protocol/*.c))
 INCLUDES := -Isrc -Icuda
@@ -38,12 +38,16 @@ FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mtune=
 	-mprefer-vector-width=512
 
 # The objects of everything in the service but main(), under a folder.
-engine_objects = $(SERVICE_SOURCES:%.c=$(1)/%.o) $(CPU_LEVELS:%=$(1)/kernels_%.o)
+engine_objects = $(SERVICE_SOURCES:%.c=$(1)/%.o) $(CPU_LEVELS:%=$(1)/kernels_%.o) \
+	$(CPU_LEVELS:%=$(1)/similar_%.o)
 define compile_engine
 $(1)/%.o: %.c
 	@mkdir -p $$(@D)
 	$$(CC) $$(SERVICE_FLAGS) $(2) -MMD -MP -c $$< -o $$@
 $(CPU_LEVELS:%=$(1)/kernels_%.o): $(1)/kernels_%.o: cuda/kernels_cpu.c
+	@mkdir -p $$(@D)
+	$$(CC) $$(SERVICE_FLAGS) $(2) $$(FLAGS_$$*) -DCPU_KERNELS=cpu_kernels_$$* -MMD -MP -c $$< -o $$@
+$(CPU_LEVELS:%=$(1)/similar_%.o): $(1)/similar_%.o: cuda/similar_cpu.c
 	@mkdir -p $$(@D)
 	$$(CC) $$(SERVICE_FLAGS) $(2) $$(FLAGS_$$*) -DCPU_KERNELS=cpu_kernels_$$* -MMD -MP -c $$< -o $$@
 endef
@@ -77,7 +81,7 @@ $(LIBRARY_DIR)/%.o: %.c
 	$(CC) $(CFLAGS) $(CFLAGS_SL) $(INCLUDES) $(CPPFLAGS) $(ERRORS) -MMD -MP -c $< -o $@
 
 # The loops that touch every value are worth vectorising.
-$(LIBRARY_DIR)/src/feed/%.o: CFLAGS += -O3
+$(LIBRARY_DIR)/src/feed/%.o $(LIBRARY_DIR)/src/similar/%.o: CFLAGS += -O3
 
 $(LIBRARY): $(LIBRARY_SOURCES:%.c=$(LIBRARY_DIR)/%.o)
 	$(CC) $(CFLAGS) -shared $^ $(LDFLAGS) $(LDFLAGS_SL) -o $@

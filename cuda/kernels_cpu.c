@@ -25,4 +25,4 @@ run_items(const ItemLaunch *launch, uint64_t first, uint64_t end)
 			block_run(own.kernel, &own, &shared, (uint32_t) item);
 }
 
-const CpuKernels CPU_KERNELS = {sizeof(Warp), run_warp, run_items};
+const CpuKernels CPU_KERNELS = {sizeof(Warp), run_warp, run_items, SIMILAR_KERNELS_OF(CPU_KERNELS)};

@@ -13,6 +13,7 @@
 #include "executor/execPartition.h"
 #include "optimizer/pathnode.h"
 #include "storage/bufmgr.h"
+#include "tsearch/ts_locale.h"
 #include "utils/acl.h"
 #include "utils/pg_locale.h"
 #include "utils/rel.h"
@@ -33,6 +34,7 @@
 #define query_group_clause(root) ((root)->processed_groupClause)
 #define query_distinct_clause(root) ((root)->processed_distinctClause)
 #define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
+#define is_word_character(start) t_isalnum(start)
 #else
 typedef RelFileNode RelFileLocator;
 #define relation_locator(relation) ((relation)->rd_node)
@@ -43,6 +45,7 @@ typedef RelFileNode RelFileLocator;
 #define query_group_clause(root) ((root)->parse->groupClause)
 #define query_distinct_clause(root) ((root)->parse->distinctClause)
 #define owns_relation(relation, role) pg_class_ownercheck(relation, role)
+#define is_word_character(start) (t_isalpha(start) || t_isdigit(start))
 #endif
 
 #if PG_VERSION_NUM >= 170000
@@ -61,12 +64,16 @@ typedef RelFileNode RelFileLocator;
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
+#include "utils/formatting.h"
+#define lowercase_word(start, size) str_tolower(start, size, DEFAULT_COLLATION_OID)
 #define collation_is_bytewise(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false, NULL)
 #define path_may_win(rel, startup, total) add_path_precheck(rel, 0, startup, total, NIL, NULL)
-#define begin_keyless_scan(table, index, snapshot) index_beginscan(table, index, snapshot, NULL, 0, 0)
+#define begin_keyless_scan(table, index, snapshot) \
+	index_beginscan(table, index, snapshot, NULL, 0, 0)
 #define inherit_disabled_nodes(path, from) ((path)->disabled_nodes = (from)->disabled_nodes)
 #else
+#define lowercase_word(start, size) lowerstr_with_len(start, size)
 #define collation_is_bytewise(collation) lc_collate_is_c(collation)
 #define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false)
 #define path_may_win(rel, startup, total) add_path_precheck(rel, startup, total, NIL, NULL)

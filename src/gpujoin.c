@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "activity.h"
 #include "exec/cutoff.h"
 #include "exec/node.h"
 #include "feed/forget.h"
@@ -15,7 +16,7 @@
 #include "supervisor.h"
 
 #ifdef PG_MODULE_MAGIC_EXT
-PG_MODULE_MAGIC_EXT(.name = "gpujoin", .version = "0.1.0");
+PG_MODULE_MAGIC_EXT(.name = "gpujoin", .version = "0.2.0");
 #else
 PG_MODULE_MAGIC;
 #endif
@@ -30,6 +31,7 @@ _PG_init(void)
 		return;
 	settings_define();
 	shared_state_install();
+	activity_install();
 	node_register();
 	plan_hooks_install();
 	rewrite_hook_install();

@@ -32,7 +32,8 @@ typedef enum RequestKind
 	REQUEST_END,		/* drop the task; has no reply */
 	REQUEST_DEVICE,		/* gives a DeviceReport for each device; value: how many */
 	REQUEST_CACHE_LIST, /* gives CachedColumnReports */
-	REQUEST_FORGET		/* TableKeys, where 0 matches anything; value: bytes freed */
+	REQUEST_FORGET,		/* TableKeys, where 0 matches anything; value: bytes freed */
+	REQUEST_SIMILAR		/* a SimilarSpec; see similar_messages.h */
 } RequestKind;
 
 /* No more input will come: finish the pipeline. */
@@ -65,6 +66,8 @@ typedef enum ReplyKind
 	REPLY_QUESTIONS, /* a chunk of questions; value: the step that asks */
 	REPLY_FILE,		 /* value: the size that the temporary file must have */
 	REPLY_STALE,	 /* StalePieces */
+	REPLY_HUNGRY,	 /* the next SimilarPiece is wanted */
+	REPLY_PROGRESS,	 /* a SimilarProgress */
 	REPLY_FAILED	 /* value: a Failure */
 } ReplyKind;
 

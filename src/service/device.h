@@ -10,6 +10,8 @@
 
 #include "protocol/protocol.h"
 
+struct SimilarLaunch;
+
 typedef struct Stream
 {
 	uint32_t device;
@@ -38,6 +40,7 @@ typedef struct Device
 	void (*zero)(Stream *stream, void *address, size_t size);
 	void (*run_pipeline)(Stream *stream, const Pipeline *pipeline, uint32_t warps);
 	void (*run_items)(Stream *stream, const ItemLaunch *launch);
+	void (*run_similar)(Stream *stream, const struct SimilarLaunch *launch);
 	bool (*sort)(Stream *stream, RowSort *sorting); /* false if there is no room */
 	void (*wait)(Stream *stream);
 	bool (*pin)(void *address, size_t size);

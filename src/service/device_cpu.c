@@ -9,10 +9,12 @@
 #include "service/device.h"
 #include "service/support.h"
 #include "service/thread_pool.h"
+#include "similar_launch.h"
 #include "tile_size.h"
 
 #define ITEMS_A_PART 8192
 #define BLOCKS_A_PART 4
+#define SIMILAR_PARTS_A_THREAD 8
 #define RADIX_ROWS (1 << 20)
 #define BYTES_A_PART ((size_t) 1 << 20)
 
@@ -113,6 +115,29 @@ run_items(Stream *stream, const ItemLaunch *launch)
 					(launch->end - launch->first - 1) / part_items(launch) + 1);
 }
 
+static uint32_t
+similar_parts(const SimilarLaunch *launch)
+{
+	return LESSER(launch->end - launch->first, SIMILAR_PARTS_A_THREAD * device.report.threads);
+}
+
+static void
+run_some_similar(void *workspace, const void *argument, uint32_t part)
+{
+	const SimilarLaunch *launch = argument;
+	uint64_t items = launch->end - launch->first;
+
+	(void) workspace;
+	kernels->run_similar(launch, launch->first + items * part / similar_parts(launch),
+						 launch->first + items * (part + 1) / similar_parts(launch));
+}
+
+static void
+run_similar(Stream *stream, const SimilarLaunch *launch)
+{
+	thread_pool_run(stream->own, run_some_similar, launch, similar_parts(launch));
+}
+
 static void
 wait_for(Stream *stream)
 {
@@ -178,6 +203,7 @@ device_open_cpu(uint32_t count, uint32_t threads)
 		.zero = zero,
 		.run_pipeline = run_pipeline,
 		.run_items = run_items,
+		.run_similar = run_similar,
 		.sort = cpu_sort,
 		.wait = wait_for,
 		.pin = pin,

@@ -98,6 +98,13 @@ run_items(Stream *stream, const ItemLaunch *launch)
 	CHECK(cudaGetLastError());
 }
 
+static void
+run_similar(Stream *stream, const struct SimilarLaunch *launch)
+{
+	cuda_launch_similar(enter(stream), launch);
+	CHECK(cudaGetLastError());
+}
+
 static bool
 sort(Stream *stream, RowSort *sorting)
 {
@@ -206,6 +213,7 @@ device_open_cuda(uint32_t count)
 		.zero = zero,
 		.run_pipeline = run_pipeline,
 		.run_items = run_items,
+		.run_similar = run_similar,
 		.sort = sort,
 		.wait = wait_for,
 		.pin = pin,

@@ -7,6 +7,7 @@
 #include "service/cache.h"
 #include "service/pipeline_run.h"
 #include "service/run.h"
+#include "service/similar_join.h"
 #include "service/support.h"
 #include "service/team.h"
 
@@ -279,6 +280,8 @@ serve(Session *session, const Request *request)
 			return done(0, cache_list(&session->peer.buffer));
 		case REQUEST_FORGET:
 			return serve_forget(session, request);
+		case REQUEST_SIMILAR:
+			return similar_join(&session->peer, session->stream, request->size);
 		default:
 			return failed(FAILURE_PROTOCOL);
 	}

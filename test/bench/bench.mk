@@ -2,6 +2,7 @@
 # make bench           the same set-up, then gpujoin beside stock PostgreSQL and DuckDB
 #                      SCALE=10 WORKLOADS=star,tpch,pairs,tpcds,spatial,small; BENCH_OPTIONS takes the
 #                      rest (run.py --help)
+# make bench-similarity  times the similarity join; BENCH_OPTIONS as in similarity.py --help
 # make bench-prepare   fetches DuckDB and the workloads' tools and data, for a host with no network
 #                      BENCH_PYTHON=3.12 names that host's Python version
 
@@ -11,7 +12,7 @@ WORKLOADS ?= star,tpch,pairs
 RUN_WITH_HARNESS = PG_CONFIG='$(PG_CONFIG)' PYTHONPATH=test python3
 PIP_IF_MISSING = $(shell python3 -m pip --version >/dev/null 2>&1 || echo python3-pip)
 
-.PHONY: demo bench bench-prepare
+.PHONY: demo bench bench-similarity bench-prepare
 
 demo:
 	@$(INSTALL_PACKAGES)
@@ -22,6 +23,11 @@ bench:
 	@$(INSTALL_PACKAGES) $(if $(findstring spatial,$(WORKLOADS)),--test) $(PIP_IF_MISSING)
 	@$(MAKE) --no-print-directory all
 	@$(RUN_WITH_HARNESS) test/bench/run.py --scale $(SCALE) --workloads $(WORKLOADS) $(BENCH_OPTIONS)
+
+bench-similarity:
+	@$(INSTALL_PACKAGES)
+	@$(MAKE) --no-print-directory all
+	@$(RUN_WITH_HARNESS) test/bench/similarity.py $(BENCH_OPTIONS)
 
 bench-prepare:
 	@python3 test/bench/tools.py $(BENCH_PYTHON:%=--python %)

@@ -29,6 +29,7 @@ static uint32_t ballot(int flag, int line);
 #define __noinline__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __popc __builtin_popcount
+#define __popcll __builtin_popcountll
 #define __ffsll __builtin_ffsll
 #define __clzll(bits) ((bits) == 0 ? 64 : __builtin_clzll(bits))
 #define __ldca(address) __atomic_load_n(address, __ATOMIC_RELAXED)
@@ -41,6 +42,8 @@ static uint32_t ballot(int flag, int line);
 /* NOLINTEND(bugprone-reserved-identifier) */
 #define atomicAdd(address, value) \
 	_Generic(*(address), double : add_double, uint32_t : add32, default : add64)(address, value)
+#define atomicMax(address, value) \
+	_Generic(*(address), uint32_t : max32, default : max64)(address, value)
 #define BLOCK_THREADS WARP_LANES
 #define atomicExch(address, value) __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST)
 #define atomicOr __sync_fetch_and_or
@@ -70,18 +73,21 @@ add_double(double *address, double value)
 	return seen;
 }
 
-static void
-atomicMax(unsigned long long *address, uint64_t value)
-{
-	for (uint64_t seen = 0, before = 1; seen != before && seen < value;)
-		seen = atomicCAS(address, before = seen, value);
-}
+#define DEFINE_MAX(name, type) \
+	static void name(__typeof__(type) *address, type value) \
+	{ \
+		for (type seen = 0, before = 1; seen != before && seen < value;) \
+			seen = atomicCAS(address, before = seen, value); \
+	}
+DEFINE_MAX(max32, uint32_t)
+DEFINE_MAX(max64, unsigned long long)
 
 #include "items.h"
 #include "pipeline.h"
 #include "service/device.h"
 #include "service/support.h"
 #include "service/thread_pool.h"
+#include "similar_kernels.h"
 
 /* A thread's warp. Two rounds of words are kept, since a lane reads one as others fill the next. */
 typedef struct Lanes
@@ -94,9 +100,11 @@ typedef struct Lanes
 	int turn;
 	int order; /* varies who goes first, so that a missing warp_sync() shows */
 	const Pipeline *pipeline;
-	const ItemLaunch *launch; /* in its place, if the warp is a block */
+	const ItemLaunch *launch;	  /* in its place, if the warp is a block */
+	const SimilarLaunch *similar; /* in place of both */
 	uint32_t number;
 	SharedMemory shared;
+	SimilarScratch scratch;
 } Lanes;
 
 static _Thread_local Lanes lanes;
@@ -151,7 +159,9 @@ lane_main(void)
 			_longjmp(lanes.caller, 1);
 		/* A GPU thread's local memory starts as garbage. */
 		memset(&warp, 0xa5, sizeof(warp));
-		if (lanes.launch != NULL)
+		if (lanes.similar != NULL)
+			similar_run(lanes.similar->kernel, lanes.similar, &lanes.scratch, lanes.number);
+		else if (lanes.launch != NULL)
 			block_run(lanes.launch->kernel, lanes.launch, &lanes.shared, lanes.number);
 		else
 			pipeline_run(&warp, lanes.pipeline, lanes.number);
@@ -226,6 +236,19 @@ run_items(Stream *stream, const ItemLaunch *launch)
 		}
 }
 
+static void
+run_similar(Stream *stream, const SimilarLaunch *launch)
+{
+	(void) stream;
+	lanes.similar = launch;
+	for (uint32_t item = launch->end; item-- > launch->first;)
+	{
+		memset(&lanes.scratch, 0xa5, sizeof(lanes.scratch));
+		run_lanes(NULL, NULL, item);
+	}
+	lanes.similar = NULL;
+}
+
 const char *
 device_open_cuda(uint32_t count)
 {
@@ -238,5 +261,6 @@ device_open_cuda(uint32_t count)
 	device.replicas = device.replicated_groups = 64;
 	device.run_pipeline = run_pipeline;
 	device.run_items = run_items;
+	device.run_similar = run_similar;
 	return NULL;
 }

@@ -1,0 +1,61 @@
+/*
+ * The similarity join's only kernel code that differs between the devices.
+ */
+#ifndef GPUJOIN_SIMILAR_PRIMITIVES_H
+#define GPUJOIN_SIMILAR_PRIMITIVES_H
+
+#include "similar_launch.h"
+#include "tile.h"
+
+#ifdef __CUDACC__
+
+#define count_bits(word) __popcll(word)
+#define raise_word(address, value) atomicMax(address, value)
+#define UNROLL_GROUP _Pragma("unroll")
+
+typedef struct Octet
+{
+	__align__(16) float parts[VECTOR_STEP];
+} Octet;
+
+INLINE void
+octet_add_product(Octet *sum, const Octet *one, const float *other)
+{
+	Octet loaded = *(const Octet *) other;
+
+	UNROLL_GROUP
+	for (int at = 0; at < VECTOR_STEP; at++)
+		sum->parts[at] += one->parts[at] * loaded.parts[at];
+}
+
+#else
+
+#define count_bits(word) __builtin_popcountll(word)
+#define UNROLL_GROUP _Pragma("GCC unroll 8")
+
+INLINE void
+raise_word(uint32_t *address, uint32_t value)
+{
+	uint32_t seen = READ_PLAIN(address);
+
+	while (seen < value && !__atomic_compare_exchange_n(address, &seen, value, true,
+														__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+}
+
+typedef float EightFloats __attribute__((vector_size(VECTOR_STEP * sizeof(float)), aligned(4)));
+
+typedef struct Octet
+{
+	EightFloats parts;
+} Octet;
+
+INLINE void
+octet_add_product(Octet *sum, const Octet *one, const float *other)
+{
+	sum->parts += one->parts * *(const EightFloats *) other;
+}
+
+#endif
+
+#endif

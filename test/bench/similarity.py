@@ -1,0 +1,243 @@
+"""Times gpujoin.similarity_join, feed included, and measures its recall beside its peers."""
+
+import argparse
+import csv
+import gzip
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from cluster import Database, tuned_settings
+from harness import installation
+from harness.server import GpuJoinServer
+from host import CORES, in_parallel
+from options import add_list, number_above
+from tools import BUILD
+
+PACKAGES = ["wamerican-insane", "ieee-data", "dataset-fashion-mnist"]
+DATA = BUILD / "similarity"
+K = 10
+SAMPLE_ROWS = 1000
+PEER_ROWS = 100
+PIXELS = 28 * 28
+IMAGE_HEADER = 16
+# Groups of 11 sets share 24 elements. Each has 1 to 12 of its own, so Jaccard is 0.5 to 0.92.
+PLANTED_SETS = """
+    CREATE TABLE {table} AS SELECT i AS id, ARRAY(
+        SELECT hashint8(CASE WHEN e <= 24 THEN i % {groups} ELSE -i END * 64::int8 + e) & 1048575
+        FROM generate_series(1, 25 + (hashint4(i) & 65535) % 12) e) AS value
+    FROM generate_series(1, {rows}) i
+"""
+
+
+def fetch_data():
+    if not DATA.exists():
+        BUILD.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
+            subprocess.run(["apt-get", "-qq", "download", *PACKAGES], cwd=scratch, check=True)
+            for package in Path(scratch).glob("*.deb"):
+                subprocess.run(["dpkg-deb", "-x", package, "files"], cwd=scratch, check=True)
+            Path(scratch, "files").rename(DATA)
+    return DATA / "usr" / "share"
+
+
+def load(database, table, kind, values):
+    with tempfile.NamedTemporaryFile("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(enumerate(values))
+        file.flush()
+        database.execute(f"CREATE TABLE {table} (id int, value {kind})")
+        database.execute(f"ALTER TABLE {table} ALTER value SET STORAGE PLAIN")
+        database.copy(f"COPY {table} FROM STDIN (FORMAT csv, ENCODING utf8)", ["cat", file.name])
+    database.execute(f"VACUUM ANALYZE {table}")
+
+
+def organisations():
+    for path in sorted(fetch_data().glob("ieee-data/*.csv")):
+        with path.open(encoding="utf-8", newline="") as file:
+            yield from (row["Organization Name"] for row in csv.DictReader(file))
+
+
+def images(name):
+    path = fetch_data() / "datasets" / "fashion-mnist" / f"{name}-images-idx3-ubyte.gz"
+    pixels = gzip.decompress(path.read_bytes())
+    for first in range(IMAGE_HEADER, len(pixels), PIXELS):
+        yield "{" + ",".join(map(str, pixels[first : first + PIXELS])) + "}"
+
+
+def timed(action, *arguments):
+    start = time.monotonic()
+    action(*arguments)
+    return time.monotonic() - start
+
+
+class Case:
+    """One join. Its sample is drawn apart from the one that the join checks itself on."""
+
+    def __init__(self, database, options, left, right=None, least=0):
+        self.database, self.options = database, options
+        self.left, self.right, self.least = left, right, least
+        self.rows = int(database.execute(f"SELECT count(*) FROM {left}")[0][0])
+        print(f"\n{left}: {self.rows:,} rows", flush=True)
+        database.execute(
+            "DROP TABLE IF EXISTS sample, truth; CREATE TABLE sample AS"
+            f" SELECT * FROM {left} ORDER BY md5(id::text) LIMIT {SAMPLE_ROWS}"
+        )
+        self.exact_seconds = timed(database.execute, self.truth())
+
+    def call(self, left, right, arguments):
+        right = f"'TABLE {right}'" if right else "NULL"
+        return (
+            f"gpujoin.similarity_join('TABLE {left}', {right},"
+            f" min_similarity => {self.least}, {arguments})"
+        )
+
+    def truth(self):
+        call = self.call("sample", self.right or self.left, f"k => {K + 1}, method => 'exact'")
+        return f"""
+            CREATE TABLE truth AS SELECT left_id, count(*) AS wanted, min(similarity) AS worst
+            FROM (SELECT *, row_number() OVER (PARTITION BY left_id ORDER BY similarity DESC) AS n
+                  FROM {call} WHERE {bool(self.right)} OR left_id <> right_id) ranked
+            WHERE n <= {K} GROUP BY left_id"""
+
+    def recall(self, table, tolerance=0):
+        [[share]] = self.database.execute(
+            f"SELECT count(*) / (SELECT sum(wanted) FROM truth) FROM {table}"
+            f" JOIN truth USING (left_id) WHERE similarity >= worst - {tolerance}"
+        )
+        return float(share)
+
+    def measure(self, method, recall):
+        call = self.call(
+            self.left, self.right, f"k => {K}, method => '{method}', recall => {recall}"
+        )
+        with self.database.connect() as session:
+            session.execute("SET gpujoin.mode = off; SET client_min_messages = debug1")
+            result = session.execute(
+                f"CREATE TABLE found AS SELECT * FROM {call}"
+                " WHERE left_id IN (SELECT left_id FROM truth)"
+            )
+        how = [notice.partition(": ")[2] for notice in result.notices if "method" in notice][-1]
+        print(
+            f"  {method:<5} asked {recall:<5} got {self.recall('found'):.3f}"
+            f" in {result.seconds:7.2f} s  ({how})",
+            flush=True,
+        )
+        self.database.execute("DROP TABLE found")
+
+    def run(self):
+        for method in self.options.methods:
+            for recall in self.options.recalls if method == "lsh" else [0.95]:
+                self.measure(method, recall)
+        return self
+
+    def time_exact(self):
+        """Takes off the time of a single left row, which is that of the feed."""
+        one_row = self.call("sample LIMIT 1", self.left, "method => 'exact'")
+        feed = timed(self.database.execute, f"SELECT count(*) FROM {one_row}")
+        seconds = feed + (self.exact_seconds - feed) * self.rows / SAMPLE_ROWS
+        print(f"  exact, scaled from {SAMPLE_ROWS} rows: {seconds:.0f} s", flush=True)
+
+    def time_trigrams(self):
+        forms = {
+            "gist (value gist_trgm_ops(siglen = 256))": "ORDER BY r.value <-> l.value",
+            "gin (value gin_trgm_ops)": "AND r.value % l.value ORDER BY r.value <-> l.value",
+        }
+        self.database.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+        for index, clause in forms.items():
+            build = timed(self.database.execute, f"CREATE INDEX peer ON {self.left} USING {index}")
+            queries = [
+                f"SET pg_trgm.similarity_threshold = {self.least}; SELECT count(*)"
+                f" FROM (TABLE sample LIMIT {PEER_ROWS} OFFSET {PEER_ROWS * core % SAMPLE_ROWS}) l,"
+                f" LATERAL (SELECT FROM {self.left} r WHERE r.id <> l.id {clause} LIMIT {K}) near"
+                for core in range(CORES)
+            ]
+            search = timed(in_parallel, self.database.execute, queries)
+            seconds = build + search * self.rows / (PEER_ROWS * CORES)
+            print(f"  pg_trgm {index}, scaled from {PEER_ROWS * CORES} rows: {seconds:.0f} s")
+            self.database.execute("DROP INDEX peer")
+
+    def time_hnsw(self):
+        execute = self.database.execute
+        if not execute("SELECT FROM pg_available_extensions WHERE name = 'vector'"):
+            print("  pgvector is not installed")
+            return
+        execute(
+            f"CREATE EXTENSION vector; CREATE TABLE stored (id int, value vector({PIXELS}));"
+            f"ALTER TABLE stored ALTER value SET STORAGE PLAIN;"
+            f"INSERT INTO stored TABLE {self.right};"
+            f"ALTER TABLE stored SET (parallel_workers = {CORES - 1})"
+        )
+        build = timed(execute, "CREATE INDEX ON stored USING hnsw (value vector_cosine_ops)")
+        execute("CREATE UNLOGGED TABLE near (left_id int, similarity float8)")
+        queries = [
+            f"INSERT INTO near SELECT l.id, 1 - distance FROM {self.left} l, LATERAL"
+            " (SELECT r.value <=> l.value::vector AS distance FROM stored r"
+            f" ORDER BY 1 LIMIT {K}) best WHERE l.id % {CORES} = {core}"
+            for core in range(CORES)
+        ]
+        search = timed(in_parallel, execute, queries)
+        print(f"  HNSW got {self.recall('near', 1e-6):.3f} in {build:.1f} + {search:.1f} s")
+
+
+def run_text(database, options, table, values):
+    load(database, table, "text", values)
+    case = Case(database, options, table, least=options.text_similarity).run()
+    if not options.no_peers:
+        case.time_trigrams()
+
+
+def run_words(database, options):
+    words = (fetch_data() / "dict" / "american-english-insane").read_text("utf-8").splitlines()
+    run_text(database, options, "words", words)
+
+
+def run_names(database, options):
+    run_text(database, options, "names", organisations())
+
+
+def run_images(database, options):
+    load(database, "images", "real[]", images("t10k"))
+    load(database, "known_images", "real[]", images("train"))
+    case = Case(database, options, "images", "known_images").run()
+    if not options.no_peers:
+        case.time_hnsw()
+
+
+def run_sets(database, options):
+    for rows in options.set_rows:
+        table = f"sets_{rows}"
+        database.execute(PLANTED_SETS.format(table=table, rows=rows, groups=rows // (K + 1)))
+        database.execute(f"VACUUM {table}")
+        Case(database, options, table, least=0.5).run().time_exact()
+
+
+CASES = {"words": run_words, "names": run_names, "images": run_images, "sets": run_sets}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add_list(parser, "--cases", list(CASES), "all")
+    add_list(parser, "--methods", ["auto", "lsh", "exact"], "auto,lsh")
+    add("--recalls", type=float, nargs="+", default=[0.8, 0.9, 0.95, 0.99], help="asked of lsh")
+    add("--set-rows", type=number_above(SAMPLE_ROWS, int), nargs="+", default=[10**6, 10**7])
+    add("--text-similarity", type=float, default=0.3, help="min_similarity for words and names")
+    add("--no-peers", action="store_true", help="leave out pg_trgm and pgvector")
+    add("--device", choices=["auto", "cuda", "cpu"], default="auto", help="gpujoin.device")
+    add("--installed", action="store_true", help="use the PostgreSQL and gpujoin on PATH")
+    options = parser.parse_args()
+    if options.installed:
+        installation.use_installed()
+    settings = tuned_settings(2**31) | {"gpujoin.work_mem": "16GB", "gpujoin.spill_memory": "4GB"}
+    with GpuJoinServer(settings, options.device) as server:
+        print(f"{CORES} cores, {', '.join(name for name, _ in server.devices())}")
+        database = Database(server, "similarity")
+        for name in options.cases:
+            CASES[name](database, options)
+
+
+if __name__ == "__main__":
+    main()
