@@ -166,8 +166,8 @@ class Similarity(Scenario):
     def start_endless_join(self):
         client = self.connect()
         client.send(ENDLESS)
-        comparing = "SELECT FROM gpujoin.activity WHERE phase = 'comparing' AND rows_done > 0"
-        wait_until(lambda: self.session.rows(comparing), "the join to make progress")
+        comparing = "SELECT FROM gpujoin.activity WHERE phase = 'comparing'"
+        wait_until(lambda: self.session.rows(comparing), "the comparisons to begin")
         return client
 
     def await_nothing_left(self):
