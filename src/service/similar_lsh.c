@@ -18,8 +18,11 @@
 /* This trial wins unless another finds a few more neighbours. */
 #define USUAL_TRIAL 2
 #define USUAL_TRIAL_LEAD 3
+/* If a trial finds this share, longer keys will do, and bring fewer false candidates. */
+#define AMPLE_TRIAL_RECALL 0.8
 /* The rounds, with the trial, that a search is expected to take. */
-#define USUAL_ROUNDS 6
+#define USUAL_SET_ROUNDS 6
+#define USUAL_VECTOR_ROUNDS 16
 #define STANDARD_ERRORS 2
 #define LEAST_CANDIDATES 128
 #define CANDIDATES_A_NEIGHBOUR 16
@@ -78,11 +81,13 @@ static bool
 search_is_worthwhile(const SimilarJob *job)
 {
 	uint32_t queries = job->launch.queries.count;
+	uint32_t rounds = has_vectors(job) ? USUAL_VECTOR_ROUNDS : USUAL_SET_ROUNDS;
 
 	if (job->spec.method != SIMILAR_AUTO)
 		return job->spec.method == SIMILAR_LSH;
+	/* A round scores too few candidates to fill a very long list. */
 	return job->spec.recall < 1 && job->spec.k <= MOST_CANDIDATES / 4 &&
-		   comparison_cost(job, SAMPLE_ROWS) + USUAL_ROUNDS * round_cost(job) <
+		   comparison_cost(job, SAMPLE_ROWS) + rounds * round_cost(job) <
 			   comparison_cost(job, queries);
 }
 
@@ -256,7 +261,7 @@ trial_length(const Search *search, uint32_t trial)
 
 /* Builds a few tables of each key length, and counts the sample's neighbours that they find. */
 static void
-run_trials(Search *search, double *found)
+run_trials(Search *search, Estimate *trials)
 {
 	SimilarJob *job = search->job;
 	LshRound *round = &search->launch.round;
@@ -280,7 +285,7 @@ run_trials(Search *search, double *found)
 		launch.round.first_table = trial * each;
 		device.zero(job->budget.stream, lists, lists_size);
 		job_run(job, launch, SIMILAR_SEARCH, launch.queries.count);
-		found[trial] = estimate_recall(search, lists, 1).found;
+		trials[trial] = estimate_recall(search, lists, 1);
 	}
 }
 
@@ -291,14 +296,15 @@ run_trials(Search *search, double *found)
 static void
 choose_key_lengths(Search *search)
 {
-	double found[TRIAL_LENGTHS] = {0};
+	Estimate trials[TRIAL_LENGTHS] = {0};
 	uint32_t best = USUAL_TRIAL;
 
-	run_trials(search, found);
-	found[USUAL_TRIAL] += USUAL_TRIAL_LEAD;
-	for (uint32_t trial = 0; trial + 1 < TRIAL_LENGTHS; trial++)
-		if (found[trial] + found[trial + 1] > found[best] + found[best + 1])
-			best = trial;
+	run_trials(search, trials);
+	trials[USUAL_TRIAL].found += USUAL_TRIAL_LEAD;
+	for (uint32_t at = 0; at + 1 < TRIAL_LENGTHS; at++)
+		if (trials[at].found + trials[at + 1].found > trials[best].found + trials[best + 1].found)
+			best = at;
+	best += best < USUAL_TRIAL && trials[best + 1].recall >= AMPLE_TRIAL_RECALL;
 	for (uint32_t table = 0; table < MOST_ROUND_TABLES; table++)
 		search->launch.round.key_lengths[table] = trial_length(search, best + table % 2);
 }
