@@ -47,7 +47,8 @@ typedef struct RadixProbe
 	uint64_t *rows_by_way;
 } RadixProbe;
 
-/* A stable sort of rows by the low bits of their keys. It may swap the arrays with the spare ones. */
+/* A stable sort of rows by the low bits of their keys. It may swap the arrays with the spare ones.
+ */
 typedef struct RowSort
 {
 	uint64_t *keys;

@@ -71,8 +71,9 @@ reach_of(const Op *op, int subject, Value value, double margin)
 			return ~reach_of_unknown(op->flag);
 		if (op->flag & REACH_ROUNDED)
 			figure_round_box(&figure);
-		end = float_key(float_bits(
-			figure_side(subject, &figure, (op->flag & REACH_SECOND_AXIS) != 0, upper, margin + LEAST_DISTANCE)));
+		end =
+			float_key(float_bits(figure_side(subject, &figure, (op->flag & REACH_SECOND_AXIS) != 0,
+											 upper, margin + LEAST_DISTANCE)));
 	}
 	return upper == ((op->flag & REACH_INNER) != 0) ? end : ~end;
 }

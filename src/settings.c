@@ -66,9 +66,9 @@ settings_define(void)
 	DefineCustomIntVariable("gpujoin.radix_rows", "Sets the least inner side that is partitioned.",
 							"0 leaves it to the device.", &settings->radix_rows, 0, 0, INT_MAX,
 							PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-	DefineCustomEnumVariable("gpujoin.tree_source", "Chooses where a GiST join gets its tree.", NULL,
-							 &settings->tree_source, TREE_SOURCE_AUTO, tree_sources, PGC_USERSET,
-							 GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomEnumVariable("gpujoin.tree_source", "Chooses where a GiST join gets its tree.",
+							 NULL, &settings->tree_source, TREE_SOURCE_AUTO, tree_sources,
+							 PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable("gpujoin.feed_workers", "Bounds the workers that read one table.",
 							"-1 means max_parallel_workers_per_gather.", &settings->feed_workers,
 							-1, -1, 1024, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);

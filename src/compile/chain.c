@@ -313,7 +313,9 @@ turn_join(ChainNode *node)
 	ChainNode *outer = node->outer;
 	ListCell *cell;
 
-	node->join = node->join == JOIN_KIND_LEFT ? JOIN_KIND_RIGHT : node->join == JOIN_KIND_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
+	node->join = node->join == JOIN_KIND_LEFT	? JOIN_KIND_RIGHT
+				 : node->join == JOIN_KIND_SEMI ? JOIN_KIND_RIGHT_SEMI
+												: JOIN_KIND_RIGHT_ANTI;
 	node->outer = node->inner;
 	node->inner = outer;
 	foreach(cell, node->hash_clauses)

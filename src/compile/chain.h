@@ -50,7 +50,7 @@ typedef struct ChainNode
 	int number;
 	List *hash_clauses; /* with the outer side on the left */
 	List *conditions;
-	List *null_safe_keys; /* equalities for those conditions that are IS NOT DISTINCT FROM */
+	List *null_safe_keys;	/* equalities for those conditions that are IS NOT DISTINCT FROM */
 	struct TreeTerms *tree; /* or NULL */
 	bool stock_has_index;
 } ChainNode;

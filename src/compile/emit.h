@@ -19,8 +19,8 @@ typedef struct Shape
 	Encoding encoding;
 	bool scale_varies; /* the display scale differs between rows */
 	bool always_null;
-	bool is_span;	 /* the decimal stands for an interval */
-	int constant_op; /* the operation, if it is a constant, or -1 */
+	bool is_span;				   /* the decimal stands for an interval */
+	int constant_op;			   /* the operation, if it is a constant, or -1 */
 	const struct HostReach *reach; /* if it is a key of a tree */
 } Shape;
 

@@ -81,7 +81,8 @@ finish(const Reading *reading, Summary summary, uint32 *size)
 				 reading->polygon_count};
 
 	if (summary.kind == FIGURE_AREA)
-		summary.node_count = outline_build(&area, (OutlineNode *) (whole + start + sizeof(Summary)));
+		summary.node_count =
+			outline_build(&area, (OutlineNode *) (whole + start + sizeof(Summary)));
 	memcpy(whole + start, &summary, sizeof(Summary));
 	*size = start + sizeof(Summary) + summary.node_count * sizeof(OutlineNode);
 	return whole;
@@ -185,7 +186,8 @@ summarise_geometry(Reading *reading, int flags)
 	if ((flags & (FLAG_GEODETIC | FLAG_LATER_VERSION)) != 0 || head.type == GEOMETRY_ANY)
 		return (Summary){.kind = FIGURE_UNKNOWN};
 	if ((flags & FLAG_BOX) == 0)
-		return head.count == 0 ? (Summary){.kind = FIGURE_EMPTY} : summarise_vertices(reading, head);
+		return head.count == 0 ? (Summary){.kind = FIGURE_EMPTY}
+							   : summarise_vertices(reading, head);
 	summary.box = (FloatBox){{box[0], box[2]}, {box[1], box[3]}};
 	for (int side = 0; side < 4; side++)
 		if (!coordinate_is_sane(box[side]))

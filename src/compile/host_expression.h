@@ -23,7 +23,8 @@ extern ExprState *host_prepare(Host *host, Expr *expression);
  */
 extern bool host_can_catch(Node *expression, const ExprContext *context);
 
-/* Calls `work`, and returns the error that its arguments raised, or NULL. Others pass, as a cancel. */
+/* Calls `work`, and returns the error that its arguments raised, or NULL. Others pass, as a cancel.
+ */
 extern ErrorData *host_catch(void (*work)(void *argument), void *argument);
 
 #endif

@@ -190,7 +190,8 @@ read_operand(const HostReach *reach, Datum datum, Value *value)
 	/* An element that was rounded lies beside its value, as an exclusive bound does. */
 	if (reach->encoding.form == FORM_DECIMAL)
 		bound += word_compare(
-			DatumGetInt32(DirectFunctionCall2(numeric_cmp, datum, rounded(reach->encoding, datum))), 0);
+			DatumGetInt32(DirectFunctionCall2(numeric_cmp, datum, rounded(reach->encoding, datum))),
+			0);
 	*value = decimal_value(bound);
 	return true;
 }

@@ -28,7 +28,8 @@ take_fingerprint(const Task *task, TaskPipeline *pipeline)
 	appendStringInfoSpaces(work, VARHDRSZ);
 	appendStringInfo(work, "%u %u %u %u %u %u %d;", pipeline->source->index, spec->key_count,
 					 spec->tree.reaches, spec->tree.space, spec->outputs.count,
-					 pipeline->constants.count > 0 ? pipeline->constants.first : 0, list_length(pipeline->steps));
+					 pipeline->constants.count > 0 ? pipeline->constants.first : 0,
+					 list_length(pipeline->steps));
 	append(work, pipeline->outputs, (int) spec->outputs.count, sizeof(Output));
 	foreach(cell, pipeline->steps)
 	{
@@ -52,8 +53,8 @@ append_pipeline(Task *task, TaskPipeline *pipeline, StringInfoData *arrays)
 	PipelineSpec *spec = &pipeline->spec;
 	ListCell *cell;
 
-	spec->tree_may_stay = spec->tree.reaches > 0 && pipeline->top->scans != NIL &&
-						  gpujoin_settings.device_count == 1;
+	spec->tree_may_stay =
+		spec->tree.reaches > 0 && pipeline->top->scans != NIL && gpujoin_settings.device_count == 1;
 	if (spec->tree_may_stay)
 		take_fingerprint(task, pipeline);
 	spec->steps = (Span){list_length(task->steps), list_length(pipeline->steps)};

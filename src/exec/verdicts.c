@@ -18,7 +18,7 @@ typedef struct Answering
 	Rows questions;
 	Builder *answers;
 	ExprState *expressions[MAX_REGISTERS];
-	int result; /* that is being evaluated */
+	int result;						 /* that is being evaluated */
 	Datum datums[MAX_REGISTERS + 1]; /* the last says whether the evaluation raised */
 	bool nulls[MAX_REGISTERS + 1];
 } Answering;
@@ -75,8 +75,9 @@ evaluate(Answering *answering, int result)
 		answering->nulls[result] = answering->nulls[result - 1];
 	}
 	else
-		answering->datums[result] = ExecEvalExpr(
-			answering->expressions[result], answering->state->host.context, &answering->nulls[result]);
+		answering->datums[result] =
+			ExecEvalExpr(answering->expressions[result], answering->state->host.context,
+						 &answering->nulls[result]);
 }
 
 static void

@@ -1,8 +1,8 @@
 /*
  * Reads a table's visible rows in the order of a GiST index's leaves.
  *
- * It is PostgreSQL's own scan, with no keys. That follows concurrent splits and HOT chains, and takes
- * the predicate locks.
+ * It is PostgreSQL's own scan, with no keys. That follows concurrent splits and HOT chains, and
+ * takes the predicate locks.
  */
 #ifndef GPUJOIN_INDEX_SCAN_H
 #define GPUJOIN_INDEX_SCAN_H

@@ -189,7 +189,8 @@ feed_rows(Source *source)
 	return more;
 }
 
-/* The table's resident pages stand for its rows, and so can find a tree that its index once gave. */
+/* The table's resident pages stand for its rows, and so can find a tree that its index once gave.
+ */
 static bool
 find_resident_tree(Source *source)
 {
@@ -199,7 +200,8 @@ find_resident_tree(Source *source)
 
 	/* No page has the ranks, so any other column holds their place. */
 	for (int at = 0; at < request.column_count; at++)
-		attributes[at] = source->attributes[source->attributes[at] == RANK_ATTRIBUTE ? at == 0 : at];
+		attributes[at] =
+			source->attributes[source->attributes[at] == RANK_ATTRIBUTE ? at == 0 : at];
 	request.attributes = attributes;
 	naming.flags |= table_claim_whole(&request) ? RUN_LAST : 0;
 	return connection_request(request.connection, naming).value > 0;
@@ -218,8 +220,8 @@ feed_through_index(Source *source)
 		InstrStartNode(instrument);
 	source->request.table = ((ScanState *) source->leaf->state)->ss_currentRelation;
 	if (source->ordered == NULL && !(source->may_find_tree && find_resident_tree(source)))
-		source->ordered =
-			ordered_scan_begin(source->request.table, source->leaf->index, source->request.snapshot);
+		source->ordered = ordered_scan_begin(source->request.table, source->leaf->index,
+											 source->request.snapshot);
 	if (source->ordered != NULL)
 		more = feed_rows(source);
 	if (instrument != NULL)

@@ -179,7 +179,8 @@ conditions_are_hazardous(List *restrictions)
 		Node *clause = (Node *) restriction->clause;
 
 		if (!restriction->pseudoconstant && contain_leaked_vars(clause) &&
-			!host_can_catch(clause, NULL) && (!runs_on_device(restriction->clause) || postgis_may_raise(clause)))
+			!host_can_catch(clause, NULL) &&
+			(!runs_on_device(restriction->clause) || postgis_may_raise(clause)))
 			return true;
 	}
 	return false;

@@ -329,7 +329,8 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 	if (recipe->hash_clauses == NIL &&
 		(candidate->type == JOIN_RIGHT || candidate->type == JOIN_FULL))
 		return "a full join needs a hashable condition";
-	if (clauses.keys == NIL && candidate->outer->rows * candidate->inner->rows > MOST_MERGEABLE_PAIRS &&
+	if (clauses.keys == NIL &&
+		candidate->outer->rows * candidate->inner->rows > MOST_MERGEABLE_PAIRS &&
 		candidate->extra.mergeclause_list != NIL &&
 		!runs_on_device(linitial_node(RestrictInfo, candidate->extra.mergeclause_list)->clause))
 		return "only a merge join can use its equality";
@@ -341,9 +342,8 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 	recipe->rows_read = recipe->outer->rows_read + recipe->inner->rows_read;
 	recipe->stock_joins = recipe->outer->stock_joins + recipe->inner->stock_joins;
 	if (recipe->outer->hazard_if_source || recipe->inner->hazard_if_built ||
-		(examine_query(root)->may_stop_early &&
-		 (conditions_are_hazardous(clauses.computed_keys) ||
-		  conditions_are_hazardous(clauses.conditions))))
+		(examine_query(root)->may_stop_early && (conditions_are_hazardous(clauses.computed_keys) ||
+												 conditions_are_hazardous(clauses.conditions))))
 		return "the query may stop early, and reading ahead of it could fail";
 	recipe->stock_has_index = clauses.tree != NULL && tree_has_stock_index(root, clauses.tree);
 	turned = *recipe;

@@ -52,7 +52,8 @@ gist_indexes_on(const RelOptInfo *rel, Expr *value)
 	return found;
 }
 
-/* Any GiST index will do for the members of a partitioned table, whose columns have other numbers. */
+/* Any GiST index will do for the members of a partitioned table, whose columns have other numbers.
+ */
 static bool
 member_has_gist_index(const PlannerInfo *root, const RelOptInfo *parent)
 {
@@ -61,7 +62,8 @@ member_has_gist_index(const PlannerInfo *root, const RelOptInfo *parent)
 
 	foreach(member, root->append_rel_list)
 	{
-		const RelOptInfo *rel = root->simple_rel_array[lfirst_node(AppendRelInfo, member)->child_relid];
+		const RelOptInfo *rel =
+			root->simple_rel_array[lfirst_node(AppendRelInfo, member)->child_relid];
 
 		if (rel == NULL || !bms_equal(rel->top_parent_relids, parent->relids))
 			continue;

@@ -12,7 +12,8 @@ extern List *tree_restrictions(const TreeTerms *tree, List *restrictions);
 /* Whether PostgreSQL could look up either side in a GiST index. */
 extern bool tree_has_stock_index(PlannerInfo *root, const TreeTerms *tree);
 /* Returns the side that is built: as it was, or read in the order of its GiST index. */
-extern Recipe *tree_choose_source(PlannerInfo *root, const TreeTerms *tree, int side, Recipe *built);
+extern Recipe *tree_choose_source(PlannerInfo *root, const TreeTerms *tree, int side,
+								  Recipe *built);
 /* Of computing one side's reaches. */
 extern Cost tree_cost_of_reaches(PlannerInfo *root, const TreeTerms *tree, int side, double rows);
 /* Of trying those of the pairs that the tree cannot tell apart. */

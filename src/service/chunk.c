@@ -14,8 +14,8 @@ chunk_is_whole(const ChunkHead *chunk, uint64_t size)
 	{
 		const KdsHeader *header = &chunk_headers(chunk)[column];
 
-		if (header->heap_size > size || header->width > sizeof(Value) || !flag_is_whole(&header->has_nulls) ||
-			(header->width & (header->width - 1)) != 0)
+		if (header->heap_size > size || header->width > sizeof(Value) ||
+			!flag_is_whole(&header->has_nulls) || (header->width & (header->width - 1)) != 0)
 			return false;
 	}
 	return chunk_columns_end(chunk) + chunk->piece_size == size;
@@ -38,8 +38,8 @@ chunk_upload(Stream *stream, const ChunkHead *chunk, Column **columns)
 		device.copy(stream, address, packed, size);
 		packed += size;
 		columns[done] = host_allocate(1, sizeof(Column));
-		*columns[done] =
-			(Column){1, size, *header, kds_bind(header, chunk->rows, address), stream->device, false};
+		*columns[done] = (Column){
+			1, size, *header, kds_bind(header, chunk->rows, address), stream->device, false};
 	}
 	/* Other streams will read the columns. */
 	device.wait(stream);

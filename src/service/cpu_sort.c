@@ -83,8 +83,8 @@ cpu_sort(Stream *stream, RowSort *sorting)
 		if (!counts_to_places(&pass, parts))
 			continue;
 		thread_pool_run(stream->own, move_part, &pass, parts);
-		pass.sorting =
-			(RowSort){from.spare_keys, from.keys, from.spare_rows, from.rows, from.count, from.bits};
+		pass.sorting = (RowSort){from.spare_keys, from.keys,  from.spare_rows,
+								 from.rows,		  from.count, from.bits};
 	}
 	*sorting = pass.sorting;
 	free(pass.places);

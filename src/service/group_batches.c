@@ -57,8 +57,8 @@ spill_partial_groups(PipelineRun *run)
 	Groups *groups = &run->groups;
 
 	if (run->spill == NULL)
-		run->spill = create_spill(run, (SpillKeys){groups->table.key_count, run->merge_level, true, {0}},
-								  (Span){0});
+		run->spill = create_spill(
+			run, (SpillKeys){groups->table.key_count, run->merge_level, true, {0}}, (Span){0});
 	if (!groups_finish(groups, run->task->arguments))
 		return false;
 	for (int at = 0; at < groups->table.accumulator_count; at++)

@@ -41,8 +41,7 @@ start_spilling(PipelineRun *run)
 {
 	RowStore *store = &run->store;
 
-	run->spill = spill_create(run->task->space, store->outputs, store->column_count,
-							  keys_of(run));
+	run->spill = spill_create(run->task->space, store->outputs, store->column_count, keys_of(run));
 	return relay_spill_columns(run->task, store->columns, row_store_rows(store), run->spill) &&
 		   relay_open_sink(run, run->spill);
 }

@@ -107,7 +107,8 @@ step_is_whole(Scope *scope, const StepSpec *step, uint32_t steps_left)
 		task->pipelines[scope->index].sink == SINK_GROUPS ? STAGE_AGGREGATE : STAGE_STORE;
 
 	if (!ops_are_whole(scope, step->ops) || !outputs_are_whole(scope, step->questions) ||
-		!flag_is_whole(&step->may_ask) || !flag_is_whole(&step->on_column) || step->kind > STAGE_AGGREGATE || step->join > JOIN_KIND_RIGHT_ANTI ||
+		!flag_is_whole(&step->may_ask) || !flag_is_whole(&step->on_column) ||
+		step->kind > STAGE_AGGREGATE || step->join > JOIN_KIND_RIGHT_ANTI ||
 		step->relation > MAX_DEPTHS || step->result_count > MAX_REGISTERS ||
 		step->key_ops > step->ops.count || (step->kind == sink) != (steps_left == 0) ||
 		((step->on_column || step->kind == STAGE_RANGE) && !column_exists(scope, step->column)))
@@ -132,14 +133,14 @@ totals_are_whole(const Task *task, const PipelineSpec *pipeline)
 		Accumulator one = task->accumulators[pipeline->accumulators.first + at];
 		bool has_two_words = one.kind == ACCUMULATE_SUM_WIDE || accumulator_has_residue(one.kind);
 
-		whole = one.kind <= ACCUMULATE_RESIDUE && one.input < MAX_REGISTERS &&
-				one.word + has_two_words < pipeline->total_words;
+		whole = flag_is_whole(&one.marks_only_nan) && one.kind <= ACCUMULATE_RESIDUE &&
+				one.input < MAX_REGISTERS && one.word + has_two_words < pipeline->total_words;
 	}
 	for (uint32_t at = 0; whole && at < pipeline->results.count; at++)
 	{
 		GroupResult one = task->results[pipeline->results.first + at];
 
-		whole = flag_is_whole(&one.marks_only_nan) && GREATER(GREATER(one.rows, one.nulls), GREATER(one.value, one.mark)) <
+		whole = GREATER(GREATER(one.rows, one.nulls), GREATER(one.value, one.mark)) <
 					pipeline->total_words &&
 				LESSER(LESSER(one.rows, one.nulls), LESSER(one.value, one.mark)) >= NO_WORD;
 	}
@@ -164,7 +165,9 @@ pipeline_is_whole(const Task *task, uint32_t index)
 	Scope scope = {task, index, {[SOURCE_RELATION] = pipeline->source_column_count}};
 	Span steps = pipeline->steps;
 
-	if (!span_is_inside(task, steps, ARRAY_STEPS, sizeof(StepSpec)) || steps.count == 0 || !flag_is_whole(&pipeline->kept) || !flag_is_whole(&pipeline->reads_groups) || !flag_is_whole(&pipeline->expects_bound) || !flag_is_whole(&pipeline->tree_may_stay) ||
+	if (!span_is_inside(task, steps, ARRAY_STEPS, sizeof(StepSpec)) || steps.count == 0 ||
+		!flag_is_whole(&pipeline->kept) || !flag_is_whole(&pipeline->reads_groups) ||
+		!flag_is_whole(&pipeline->expects_bound) || !flag_is_whole(&pipeline->tree_may_stay) ||
 		steps.count > MAX_PIPELINE_STEPS || pipeline->sink > SINK_GROUPS ||
 		(pipeline->reads_groups &&
 		 (pipeline->grouping >= index || task->pipelines[pipeline->grouping].sink != SINK_GROUPS)))

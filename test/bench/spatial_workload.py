@@ -24,7 +24,9 @@ def uniform(salt, low, high):
 
 
 def points(srid, west, east, south, north, salt):
-    return f"ST_Point({uniform(salt, west, east)}, {uniform(salt + 1, south, north)}, {srid}) AS geom"
+    return (
+        f"ST_Point({uniform(salt, west, east)}, {uniform(salt + 1, south, north)}, {srid}) AS geom"
+    )
 
 
 class Spatial:
@@ -68,7 +70,9 @@ class Spatial:
 
         for table in filter(self.is_used, tools.BOUNDARIES):
             content = io.BytesIO(lzma.decompress((folder / f"{table}.shp.xz").read_bytes()))
-            shapes = [shape.__geo_interface__ for shape in shapefile.Reader(shp=content).iterShapes()]
+            shapes = [
+                shape.__geo_interface__ for shape in shapefile.Reader(shp=content).iterShapes()
+            ]
             database.execute(
                 f"CREATE TABLE {table} AS SELECT id::int, ST_GeomFromGeoJSON(shape) AS geom FROM"
                 f" json_array_elements({quote_literal(json.dumps(shapes))}) WITH ORDINALITY"

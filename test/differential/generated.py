@@ -119,7 +119,9 @@ def _run_query(tally, generator, share, session, name, rng, tables):
         share.add(name, explained)
         if isinstance(explained, SqlError):
             problem = offload.miss_reason(explained)
-    tally.record(f"generated {name}", problem and f"{problem}\n{_script(generator, used, force, query)}")
+    tally.record(
+        f"generated {name}", problem and f"{problem}\n{_script(generator, used, force, query)}"
+    )
 
 
 def _script(generator, tables, force, query):

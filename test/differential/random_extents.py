@@ -30,7 +30,11 @@ SCALARS = {
     "int8": ("int8range", lambda n: (n - 9) * 3**35, (f"{-(2**63)}", f"{2**63 - 2}")),
     "numeric(12,2)": ("numrange", lambda n: n / 4 - 3, ("-9999999999.99", "NaN")),
     "numeric": ("numrange", lambda n: f"{n / 7 - 2:.{n % 5 * 6}f}", ("-Infinity", "1e40")),
-    "date": ("daterange", lambda n: (EPOCH + datetime.timedelta(n)).date(), ("-infinity", "infinity")),
+    "date": (
+        "daterange",
+        lambda n: (EPOCH + datetime.timedelta(n)).date(),
+        ("-infinity", "infinity"),
+    ),
     "timestamp": ("tsrange", lambda n: EPOCH + datetime.timedelta(n), ("-infinity", "infinity")),
     "timestamptz": (
         "tstzrange",
@@ -194,7 +198,10 @@ def spatial(rng):
         ]
         shapes = [
             f"POINT{point}" if rng.random() < 0.97 else "POINT EMPTY",
-            rng.choice([f"POLYGON{polygon(rng, extra, False)}", f"MULTIPOLYGON({parts})"] * 15 + ["POLYGON EMPTY"]),
+            rng.choice(
+                [f"POLYGON{polygon(rng, extra, False)}", f"MULTIPOLYGON({parts})"] * 15
+                + ["POLYGON EMPTY"]
+            ),
             rng.choice(others),
         ]
         return [f"SRID={srid};{shape}" for shape in shapes] + [rng.randrange(4) * plane.unit]

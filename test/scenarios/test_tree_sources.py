@@ -74,7 +74,9 @@ class Packed(TreeScenario):
     def test_a_cursor_keeps_it_after_the_cache_lets_go(self):
         query = QUERY.replace("count(*), sum(slot.id), sum(n)", "n, label")
         expected = self.compare(query).rows
-        self.execute("BEGIN", "SET LOCAL gpujoin.result_buffer = '8kB'", f"DECLARE c CURSOR FOR {query}")
+        self.execute(
+            "BEGIN", "SET LOCAL gpujoin.result_buffer = '8kB'", f"DECLARE c CURSOR FOR {query}"
+        )
         fetched = self.session.rows("FETCH 1 c")
         self.connect().execute("SELECT gpujoin.evict('slot')")
         self.assert_offloaded(self.finish_cursor(self.session, fetched), expected)
@@ -99,7 +101,9 @@ class Index(TreeScenario):
         self.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
         before = self.compare(QUERY).rows
         other.execute("BEGIN; UPDATE slot SET id = id + 1000000 WHERE id % 9 = 1")
-        self.assertNotEqual(other.value("SELECT pg_stat_get_xact_tuples_hot_updated('slot'::regclass)"), "0")
+        self.assertNotEqual(
+            other.value("SELECT pg_stat_get_xact_tuples_hot_updated('slot'::regclass)"), "0"
+        )
         other.execute("COMMIT")
         self.assertEqual(self.compare(QUERY).rows, before)
         self.execute("COMMIT")

@@ -13,7 +13,8 @@ static const char *const item_kernel_names[] = {
 	[KERNEL_TABLE_RESERVE] = "table reserve", [KERNEL_RADIX_HISTOGRAM] = "radix histogram",
 	[KERNEL_RADIX_PREFIX] = "radix prefix",	  [KERNEL_RADIX_SCATTER] = "radix scatter",
 	[KERNEL_RADIX_INSERT] = "radix insert",	  [KERNEL_RADIX_PROBE] = "radix probe",
-	[KERNEL_TREE_KEY] = "tree key", [KERNEL_TREE_LEAF] = "tree leaf", [KERNEL_TREE_NODE] = "tree node",
+	[KERNEL_TREE_KEY] = "tree key",			  [KERNEL_TREE_LEAF] = "tree leaf",
+	[KERNEL_TREE_NODE] = "tree node",
 };
 
 static Device untimed;
