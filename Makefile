@@ -86,7 +86,7 @@ $(LIBRARY_DIR)/src/feed/%.o $(LIBRARY_DIR)/src/similar/%.o: CFLAGS += -O3
 $(LIBRARY): $(LIBRARY_SOURCES:%.c=$(LIBRARY_DIR)/%.o)
 	$(CC) $(CFLAGS) -shared $^ $(LDFLAGS) $(LDFLAGS_SL) -o $@
 
-.PHONY: all install uninstall install-programs uninstall-programs tidy
+.PHONY: all install uninstall install-programs uninstall-programs deb tidy
 all: $(LIBRARY) $(SERVICE)
 install: install-programs
 uninstall: uninstall-programs
@@ -97,6 +97,17 @@ install-programs: all
 
 uninstall-programs:
 	rm -f $(addprefix '$(DESTDIR)$(pkglibdir)'/,$(notdir $(LIBRARY) $(SERVICE)))
+
+VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" gpujoin.control)
+DEB_ROOT := $(LIBRARY_DIR)/deb
+deb: all
+	rm -rf $(DEB_ROOT)
+	umask 022 && $(MAKE) install DESTDIR='$(abspath $(DEB_ROOT))' && mkdir $(DEB_ROOT)/DEBIAN
+	printf '%s\n' 'Package: postgresql-$(PG_MAJOR)-gpujoin' 'Version: $(VERSION)' \
+		"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The gpujoin project' \
+		"Depends: postgresql-$(PG_MAJOR), libstdc++6, libc6 (>= $$(getconf GNU_LIBC_VERSION | cut -d' ' -f2))" \
+		'Description: joins on the GPU for PostgreSQL' >$(DEB_ROOT)/DEBIAN/control
+	dpkg-deb --root-owner-group --build $(DEB_ROOT) .build
 
 TIDY := xargs -P $(shell nproc) -I {} clang-tidy --quiet {} --
 tidy:

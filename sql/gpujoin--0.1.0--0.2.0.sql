@@ -15,3 +15,8 @@ CREATE FUNCTION activity(
     RETURNS SETOF record AS 'MODULE_PATHNAME', 'gpujoin_activity' LANGUAGE c ROWS 10;
 CREATE VIEW activity AS SELECT * FROM activity();
 GRANT SELECT ON activity TO PUBLIC;
+
+CREATE FUNCTION verify(
+    query text, OUT equal boolean, OUT offloaded boolean, OUT rows bigint,
+    OUT stock_ms double precision, OUT gpujoin_ms double precision)
+    AS 'MODULE_PATHNAME', 'gpujoin_verify' LANGUAGE c STRICT;

@@ -28,6 +28,7 @@ typedef struct SharedState
 } SharedState;
 
 static SharedState *shared;
+static uint64 own_counters[COUNTERS];
 static Area areas[MOST_AREAS];
 static int area_count;
 static shmem_request_hook_type previous_request_hook;
@@ -118,9 +119,16 @@ service_state_set(int pid, const DeviceReport *device)
 	SpinLockRelease(&shared->lock);
 }
 
+uint64
+counter_read_own(Counter counter)
+{
+	return own_counters[counter];
+}
+
 void
 counter_add(Counter counter, uint64 amount)
 {
+	own_counters[counter] += amount;
 	if (amount > 0)
 		pg_atomic_fetch_add_u64(&shared->counters[counter], (int64) amount);
 }

@@ -45,6 +45,8 @@ extern void service_state_set(int pid, const DeviceReport *device);
 
 extern void counter_add(Counter counter, uint64 amount);
 extern uint64 counter_read(Counter counter);
+/* What this process has added. */
+extern uint64 counter_read_own(Counter counter);
 extern void counters_reset(void);
 
 /* Whether anything has been offered to the cache since the service started. */

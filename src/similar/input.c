@@ -2,13 +2,12 @@
 
 #include "similar/input.h"
 
-#include "access/xact.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "settings.h"
 #include "similar/values.h"
+#include "user_query.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -63,11 +62,8 @@ static Cursor
 open_cursor(const char *argument, const char *query)
 {
 	Cursor cursor = {.argument = argument};
-	SPIPlanPtr plan = SPI_prepare_cursor(query, 0, NULL, CURSOR_OPT_NO_SCROLL);
+	SPIPlanPtr plan = user_query_prepare(argument, query, CURSOR_OPT_NO_SCROLL);
 
-	if (plan == NULL || !SPI_is_cursor_plan(plan))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be one query that returns rows", argument));
 	cursor.portal = SPI_cursor_open(NULL, plan, NULL, NULL, true);
 	check_columns(&cursor, cursor.portal->tupDesc);
 	return cursor;
@@ -165,11 +161,11 @@ static void
 run_queries(SimilarInputs *inputs, const char *left_query, const char *right_query,
 			Activity *activity)
 {
+	bool was_read_only = user_queries_begin();
 	Cursor left;
 	Cursor right;
 	Converter *converter;
 
-	SPI_connect();
 	left = open_cursor("left_query", left_query);
 	right = right_query != NULL ? open_cursor("right_query", right_query) : left;
 	if ((converter = converter_create(left.form, right.form)) == NULL)
@@ -181,7 +177,7 @@ run_queries(SimilarInputs *inputs, const char *left_query, const char *right_que
 		drain_cursor(inputs->right, &right, converter, activity);
 	inputs->kind = converter->kind;
 	inputs->dimensions = ROUND_UP(converter->dimensions, VECTOR_STEP);
-	SPI_finish();
+	user_queries_end(was_read_only);
 }
 
 static const bytea *
@@ -217,20 +213,9 @@ inputs_read(const char *left_query, const char *right_query, Activity *activity)
 {
 	int kilobytes = gpujoin_settings.spill_memory / (right_query != NULL ? 2 : 1);
 	SimilarInputs inputs = {.left = create_input(kilobytes)};
-	bool was_read_only = XactReadOnly;
 
 	inputs.right = right_query != NULL ? create_input(kilobytes) : inputs.left;
-	/* A read-only cursor alone would still let a function in the query write. */
-	XactReadOnly = true;
-	PG_TRY();
-	{
-		run_queries(&inputs, left_query, right_query, activity);
-	}
-	PG_FINALLY();
-	{
-		XactReadOnly = was_read_only;
-	}
-	PG_END_TRY();
+	run_queries(&inputs, left_query, right_query, activity);
 	sort_input(inputs.left, activity);
 	if (inputs.right != inputs.left)
 		sort_input(inputs.right, activity);

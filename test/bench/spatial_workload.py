@@ -44,7 +44,7 @@ class Spatial:
         return any(f" {table} " in query.sql for query in self.queries)
 
     def generated_tables(self):
-        """Returns, by table, its rows and its columns. Matches stay about one a row at any scale."""
+        """Returns, by table, its rows and its columns. At any scale, a row has about one match."""
         million = round(self.scale * 100_000)
         side = (million * SQUARE_METRES_A_STATION) ** 0.5
         seconds = million * SECONDS_A_PERIOD

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fetches what the benchmark needs from packages into folders that can travel to an offline host."""
+"""Fetches what the benchmark needs from packages, into folders that can go to an offline host."""
 
 import argparse
 import importlib
@@ -70,7 +70,7 @@ def prepare_tpcds(python):
 
 
 def prepare_boundaries():
-    """Returns the folder of the spatial workload's shapefiles and their reader, fetching it once."""
+    """Returns the folder of the spatial workload's shapefiles and their reader, fetched once."""
     folder = BUILD / "boundaries"
     if all((folder / f"{table}.shp.xz").exists() for table in BOUNDARIES):
         return folder

@@ -44,7 +44,8 @@ class Sharding(Scenario):
             f" (host '{shard.directory}', port '{PORT}', dbname 'postgres',"
             " use_remote_estimate 'true', fdw_tuple_cost '0.2',"
             " async_capable 'true', fetch_size '10000', batch_size '1000');"
-            f"CREATE USER MAPPING FOR CURRENT_USER SERVER shard{number} OPTIONS (user '{SUPERUSER}')"
+            f"CREATE USER MAPPING FOR CURRENT_USER SERVER shard{number}"
+            f" OPTIONS (user '{SUPERUSER}')"
         )
         for table, columns in TABLES.items():
             self.connect(shard).execute(f"CREATE TABLE {table} ({columns})")
