@@ -131,6 +131,7 @@ read_polygon(Reading *reading, ShapeHead head)
 
 		if (sizes[ring] < LEAST_RING_VERTICES ||
 			!vertices_are_sane(reading, reading->next, sizes[ring]) ||
+			/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): as PostGIS tests closure. */
 			memcmp(first, first + (size_t) (sizes[ring] - 1) * reading->stride, sizeof(Point)) != 0)
 			return false;
 		reading->rings[reading->ring_count++] = (RingSpan){reading->next, sizes[ring] - 1};

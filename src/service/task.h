@@ -30,12 +30,12 @@ typedef struct PipelineRun
 	uint32_t pinned_count;
 	uint64_t source_rows;
 
-	bool started;
 	Stage *stages;
 	StageState *states;
 	uint32_t stage_count;
 	uint32_t context_words;
 	uint32_t fan_out; /* a guess at the most candidates of one row; each then deserves more warps */
+	bool started;
 	Batch batch;
 	uint32_t unmatched_done; /* stages before this have released their unmatched rows */
 	PipelineStatus status;

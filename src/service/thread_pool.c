@@ -53,8 +53,9 @@ take_seat(void)
 	TAILQ_INSERT_TAIL(&waiters, &waiter, link);
 	while (!waiter.has_seat)
 		pthread_cond_wait(&waiter.seated, &lock);
+	/* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): its seater took it off the list. */
 	pthread_cond_destroy(&waiter.seated);
-} /* NOLINT(clang-analyzer-core.StackAddressEscape): whoever seated it took it off the list. */
+}
 
 static void
 leave_seat(void)
