@@ -124,9 +124,11 @@ class Index(TreeScenario):
         self.execute(
             "RESET gpujoin.tree_source",
             "DROP INDEX slot_span",
-            "CREATE INDEX ON slot USING gist (span) WHERE id % 500 = 3",
+            "INSERT INTO slot SELECT -i, '[1,2)' FROM generate_series(1, 100000) i",
+            "CREATE INDEX ON slot USING gist (span) WHERE id % 500 = 3 AND id > 0",
+            "ANALYZE slot",
         )
-        self.assertEqual(self.tree(f"{QUERY} WHERE id % 500 = 3")[0], "Index")
+        self.assertEqual(self.tree(f"{QUERY} WHERE id % 500 = 3 AND id > 0")[0], "Index")
 
     def test_inserts_splits_and_vacuum_run_beside_it(self):
         writer, done = self.connect(), threading.Event()
