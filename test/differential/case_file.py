@@ -22,7 +22,9 @@ class CaseFile:
         setup, separator, _ = text.partition(SEPARATOR)
         self.name = path.stem
         self.setup = sqltext.split(setup, ";")
-        self.extensions = re.findall(r"^CREATE EXTENSION (\w+)", setup, re.MULTILINE)
+        self.features = set(re.findall(r"^CREATE EXTENSION (\w+)", setup, re.MULTILINE))
+        if "provider = icu" in setup:
+            self.features.add("ICU")
         self.is_spatial = SPATIAL.search(setup) is not None
         self.queries = []
         for paragraph in re.compile(r"(?:.*\S.*\n?)+").finditer(text, len(setup + separator)):

@@ -17,6 +17,10 @@ MINIMUM_OFFLOADED_SPATIAL = 100
 STOCK = "SET gpujoin.mode = off"
 FORCED = "SET gpujoin.mode = force"
 SMALL_BUFFER = f"{FORCED}; SET gpujoin.result_buffer = '8kB'"
+FEATURES = (
+    "SELECT name FROM pg_available_extensions"
+    " UNION SELECT 'ICU' FROM pg_collation WHERE collname = 'und-x-icu'"
+)
 
 
 def run(tally, patterns):
@@ -26,11 +30,9 @@ def run(tally, patterns):
     ordinary, spatial = offload.Share("queries"), offload.Share("spatial queries")
     with watched_server(tally) as server:
         with server.connect() as session:
-            available = {
-                name for (name,) in session.rows("SELECT name FROM pg_available_extensions")
-            }
+            available = {name for (name,) in session.rows(FEATURES)}
         for case in cases:
-            if missing := set(case.extensions) - available:
+            if missing := case.features - available:
                 tally.skip(case.name, f"needs {', '.join(missing)}")
                 continue
             try:
