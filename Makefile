@@ -98,12 +98,12 @@ install-programs: all
 uninstall-programs:
 	rm -f $(addprefix '$(DESTDIR)$(pkglibdir)'/,$(notdir $(LIBRARY) $(SERVICE)))
 
-VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" gpujoin.control)
+EXTENSION_VERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" gpujoin.control)
 DEB_ROOT := $(LIBRARY_DIR)/deb
 deb: all
 	rm -rf $(DEB_ROOT)
 	umask 022 && $(MAKE) install DESTDIR='$(abspath $(DEB_ROOT))' && mkdir $(DEB_ROOT)/DEBIAN
-	printf '%s\n' 'Package: postgresql-$(PG_MAJOR)-gpujoin' 'Version: $(VERSION)' \
+	printf '%s\n' 'Package: postgresql-$(PG_MAJOR)-gpujoin' 'Version: $(EXTENSION_VERSION)' \
 		"Architecture: $$(dpkg --print-architecture)" 'Maintainer: The gpujoin project' \
 		"Depends: postgresql-$(PG_MAJOR), libstdc++6, libc6 (>= $$(getconf GNU_LIBC_VERSION | cut -d' ' -f2))" \
 		'Description: joins on the GPU for PostgreSQL' >$(DEB_ROOT)/DEBIAN/control

@@ -33,6 +33,13 @@ job_enter_phase(SimilarJob *job, SimilarPhase phase, uint32_t rows)
 	job->progress.rows_total = rows;
 }
 
+void
+job_read_back(SimilarJob *job, void *to, const void *from, size_t size)
+{
+	device.copy(job->budget.stream, to, from, size);
+	device.wait(job->budget.stream);
+}
+
 Queries
 job_all_rows(SimilarSide side, Neighbour *lists)
 {

@@ -35,6 +35,7 @@ job_is_sound(const SimilarJob *job)
 /* Returns false, and fails the job, if the backend has gone. */
 extern bool job_exchange(SimilarJob *job, Reply reply);
 extern void job_enter_phase(SimilarJob *job, SimilarPhase phase, uint32_t rows);
+extern void job_read_back(SimilarJob *job, void *to, const void *from, size_t size);
 extern Queries job_all_rows(SimilarSide side, Neighbour *lists);
 /* Runs a kernel over a number of its queries, rows or planes, and waits for it. */
 extern void job_run(SimilarJob *job, SimilarLaunch launch, SimilarKernel kernel, uint32_t count);

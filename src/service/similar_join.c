@@ -109,9 +109,8 @@ return_lists(SimilarJob *job)
 	{
 		uint64_t size = LESSER(most, left->count - first) * list_size;
 
-		device.copy(job->budget.stream, job->peer->buffer->data,
-					left->lists + (size_t) first * job->spec.k, size);
-		device.wait(job->budget.stream);
+		job_read_back(job, job->peer->buffer->data, left->lists + (size_t) first * job->spec.k,
+					  size);
 		job_exchange(job, (Reply){.kind = REPLY_ROWS, .size = size});
 	}
 }

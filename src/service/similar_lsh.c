@@ -208,13 +208,6 @@ build_tables(Search *search)
 					SIMILAR_INSERT);
 }
 
-static void
-read_back(SimilarJob *job, void *to, const void *from, size_t size)
-{
-	device.copy(job->budget.stream, to, from, size);
-	device.wait(job->budget.stream);
-}
-
 /* `lists` has a list for each `stride` left rows. */
 static Estimate
 estimate_recall(Search *search, Neighbour *lists, uint32_t stride)
@@ -232,7 +225,7 @@ estimate_recall(Search *search, Neighbour *lists, uint32_t stride)
 	launch.queries.lists = lists;
 	job_run(job, launch, SIMILAR_JUDGE, count);
 	if (job_is_sound(job))
-		read_back(job, hits, launch.hits, count * sizeof(Hits));
+		job_read_back(job, hits, launch.hits, count * sizeof(Hits));
 	for (uint32_t at = 0; at < count; at++)
 	{
 		estimate.found += hits[at].found;
@@ -321,7 +314,7 @@ recall_holds(Search *search)
 	double misses = 1 - job->spec.recall;
 	RoundCounts counts;
 
-	read_back(job, &counts, search->launch.round.counts, sizeof(counts));
+	job_read_back(job, &counts, search->launch.round.counts, sizeof(counts));
 	job->progress.recall = estimate.rows > 0 ? estimate.recall : -1;
 	if (estimate.recall - STANDARD_ERRORS * estimate.error < job->spec.recall)
 		return false;
