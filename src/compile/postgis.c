@@ -3,11 +3,10 @@
 #include "compile/postgis.h"
 
 #include "access/htup_details.h"
-#include "catalog/dependency.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "commands/extension.h"
+#include "extension_objects.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/syscache.h"
 
@@ -39,36 +38,14 @@ static const NamedFunction functions[] = {
 };
 /* clang-format on */
 
-static bool
-is_member(Oid catalog, Oid object)
-{
-	Oid extension = getExtensionOfObject(catalog, object);
-	const char *name = OidIsValid(extension) ? get_extension_name(extension) : NULL;
-
-	return name != NULL && strcmp(name, "postgis") == 0;
-}
-
-static bool
-is_named_geometry(Oid type)
-{
-	HeapTuple row = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
-	bool is_named;
-
-	if (!HeapTupleIsValid(row))
-		elog(ERROR, "cache lookup failed for type %u", type);
-	is_named = strcmp(NameStr(((Form_pg_type) GETSTRUCT(row))->typname), "geometry") == 0;
-	ReleaseSysCache(row);
-	return is_named;
-}
-
 /* Membership has no cache of its own, and an extension's objects stay its own until they go. */
 bool
 postgis_is_geometry(Oid type)
 {
 	static Oid last_found;
 
-	if (type < FirstNormalObjectId || !is_named_geometry(type) ||
-		(type != last_found && !is_member(TypeRelationId, type)))
+	if (type < FirstNormalObjectId || !type_is_named(type, "geometry") ||
+		(type != last_found && !belongs_to_extension(TypeRelationId, type, "postgis")))
 		return false;
 	last_found = type;
 	return true;
@@ -113,7 +90,8 @@ postgis_function(Oid function)
 	for (size_t at = 0; at < lengthof(functions) && entry->prolang == ClanguageId; at++)
 		if (strcmp(NameStr(entry->proname), functions[at].name) == 0 &&
 			takes(entry, functions[at].arguments) &&
-			(function == last_found[at] || is_member(ProcedureRelationId, function)))
+			(function == last_found[at] ||
+			 belongs_to_extension(ProcedureRelationId, function, "postgis")))
 		{
 			last_found[at] = function;
 			found = &functions[at].entry;

@@ -4,13 +4,11 @@
 
 #include <math.h>
 
-#include "catalog/dependency.h"
 #include "catalog/pg_type.h"
-#include "commands/extension.h"
+#include "extension_objects.h"
 #include "similar/trigrams.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 /* How pgvector stores its type `vector`. */
 typedef struct StoredVector
@@ -21,22 +19,10 @@ typedef struct StoredVector
 	float4 parts[FLEXIBLE_ARRAY_MEMBER];
 } StoredVector;
 
-/* Anyone may name a type "vector", so it must also belong to that extension. */
 static bool
 is_pgvector(Oid type)
 {
-	Oid extension = get_extension_oid("vector", true);
-	HeapTuple tuple;
-	bool has_name;
-
-	if (!OidIsValid(extension) || getExtensionOfObject(TypeRelationId, type) != extension)
-		return false;
-	tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	has_name = strcmp(NameStr(((Form_pg_type) GETSTRUCT(tuple))->typname), "vector") == 0;
-	ReleaseSysCache(tuple);
-	return has_name;
+	return type_is_named(type, "vector") && belongs_to_extension(TypeRelationId, type, "vector");
 }
 
 ValueForm
