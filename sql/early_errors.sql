@@ -81,3 +81,56 @@ SELECT agreed_outcome(:'doubling' || $$,
     j AS MATERIALIZED (SELECT n FROM r JOIN bucket ON id = n) SELECT * FROM (SELECT * FROM j LIMIT 3) s $$);
 SELECT agreed_outcome(:'doubling' || $$
     SELECT * FROM (SELECT n, row_number() OVER () place FROM r JOIN bucket ON id = n) s WHERE place <= 2 $$);
+
+-- A subquery that could fail runs only once a row needs it, and the device then has its value.
+INSERT INTO entry VALUES (1000, 0, 0, 1000, 'many');
+VACUUM ANALYZE entry;
+CREATE FUNCTION nonzero(divisor int) RETURNS int LANGUAGE plpgsql STABLE AS
+$$ BEGIN IF divisor = 0 THEN RAISE 'zero'; END IF; RETURN divisor; END $$;
+\set no_entry 'e.id * 2 = 1'
+SELECT value, offloads(format(query, :'joined', :'no_entry', value)), plans_gpujoin(format(query, :'joined', 'true', value))
+FROM unnest(ARRAY['(SELECT id FROM bucket)', '(SELECT sum(100 / divisor) FROM entry)']) value, unnest(ARRAY[
+    'SELECT e.id %s WHERE %s AND number + factor > %s',
+    'SELECT e.id %s WHERE %s AND number + number + number > %s',
+    'SELECT sum(number + %3$s) %1$s WHERE %2$s',
+    'SELECT factor %s WHERE %s GROUP BY 1 HAVING count(*) > %s'
+]) query;
+SELECT offloads(format('SELECT e.id %s WHERE %s AND number + factor > factor * nonzero(0)', :'joined', :'no_entry'));
+SELECT needs_no_host(format(query, :'joined', '(SELECT factor FROM bucket WHERE id = 3)')) FROM unnest(ARRAY[
+    'SELECT e.id %s WHERE number < factor * %s',
+    'SELECT e.id %s WHERE factor < %2$s AND number > %2$s',
+    'SELECT sum(number * 0.5 + %2$s) %1$s',
+    'SELECT factor %s GROUP BY 1 HAVING factor * count(*) > 100 * %s'
+]) query;
+
+-- So does an inner side.
+\set failing '(SELECT id, 1 / (id - 5) x FROM bucket OFFSET 0) s'
+SELECT offloads(format(query, :'failing', :'no_entry')), plans_gpujoin(format(query, :'failing', 'true')) FROM unnest(ARRAY[
+    'SELECT x FROM entry e LEFT JOIN %s ON s.id = e.bucket WHERE %s',
+    'SELECT x FROM (SELECT * FROM entry e WHERE %2$s OFFSET 0) e LEFT JOIN %1$s ON s.id = e.bucket',
+    'SELECT x FROM (SELECT id FROM entry e WHERE %2$s GROUP BY 1) e LEFT JOIN %1$s ON s.id > e.id',
+    'SELECT factor FROM entry e LEFT JOIN bucket b ON b.id > e.bucket AND nonzero(b.id) > 0 WHERE %2$s'
+]) query;
+-- What came before the first such row is not run again.
+SELECT total(offloaded_plan($$
+    SELECT x FROM (SELECT * FROM entry OFFSET 0) e LEFT JOIN (SELECT id, 1 / factor x FROM bucket OFFSET 0) s ON s.id = e.bucket
+$$) -> 'Plans' -> 0, 'Actual Rows');
+
+-- A tree's values are computed for rows that may meet no other.
+SELECT offloads(query), property(plan_of(query, 'COSTS OFF'), 'Method') FROM unnest(ARRAY[
+    'SELECT e.id FROM entry e LEFT JOIN nothing n ON nonzero(divisor) BETWEEN n.id AND n.id + 1',
+    'SELECT b.id FROM bucket b LEFT JOIN entry e ON nonzero(b.id) BETWEEN e.id AND e.number AND e.id * 2 = 1',
+    'SELECT b.id FROM bucket b WHERE NOT EXISTS (SELECT FROM nothing n WHERE nonzero(b.id) BETWEEN n.id AND n.id + 1)'
+]) query;
+SELECT plans_gpujoin('SELECT e.id FROM entry e LEFT JOIN bucket b ON nonzero(divisor) BETWEEN b.id AND factor');
+
+-- Not every early stop is a LIMIT above the join.
+\set checked :joined ' WHERE checked(divisor, factor)'
+SELECT stays_stock(format(query, :'checked')) FROM unnest(ARRAY[
+    'WITH j AS MATERIALIZED (SELECT 1 %s) SELECT count(*) FROM (TABLE j LIMIT 3) s',
+    'WITH j AS MATERIALIZED (SELECT 1 %s) SELECT count(*) FROM bucket WHERE EXISTS (TABLE j)',
+    'SELECT * FROM (SELECT row_number() OVER () place %s) s WHERE place <= 2'
+]) query;
+SELECT format('DECLARE one int; BEGIN SELECT 1 INTO one %s; RETURN one; END', :'checked') AS body \gset
+CREATE FUNCTION first_row() RETURNS int LANGUAGE plpgsql AS :'body';
+SELECT plans_gpujoin('SELECT 1 ' || :'checked'), first_row();

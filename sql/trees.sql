@@ -157,3 +157,19 @@ SELECT property(plan_of('SELECT e.id FROM event e JOIN slot s ON span @> n', 'CO
 SET gpujoin.tree_source = packed;
 SELECT shows('SELECT e.id, s.id FROM event e JOIN slot s ON span @> n', 'Tree Source');
 RESET gpujoin.tree_source;
+
+-- An existence test tries the first rows of a large side, and then more, before it reads them all.
+CREATE TABLE reading AS SELECT i AS id, i AS at FROM generate_series(1, 140000) i;
+CREATE TABLE shift AS SELECT i AS id, i * 100 AS low, i * 100 + 5 AS high FROM generate_series(1, 2000) i;
+VACUUM ANALYZE reading, shift;
+SELECT negation, shifts, needs_no_host(query), property(offloaded_plan(query), 'Inner Rows')
+FROM unnest(ARRAY['', 'NOT']) negation, unnest(ARRAY['id <= 10', 'id <= 80', 'id % 700 = 600']) shifts,
+    format('SELECT id FROM shift WHERE %s AND %s EXISTS (SELECT FROM reading WHERE at BETWEEN low AND high)',
+        shifts, negation) query;
+SELECT offloads(query) FROM unnest(ARRAY[
+    'SELECT count(*) FROM shift WHERE id % 300 = 0 AND EXISTS (SELECT FROM reading WHERE at > high AND id % 2 = 0)',
+    'SELECT id FROM shift WHERE id < 30 AND EXISTS (SELECT FROM reading WHERE at BETWEEN low AND high)
+         AND NOT EXISTS (SELECT FROM (TABLE reading OFFSET 0) r WHERE at BETWEEN low * 60 AND high * 60)',
+    'SELECT n, (SELECT count(*) FROM shift WHERE id BETWEEN n AND n + 2
+         AND EXISTS (SELECT FROM reading WHERE at BETWEEN low AND high)) FROM unnest(ARRAY[1, 50, 2, 1399, 3]) n'
+]) query;

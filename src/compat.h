@@ -72,6 +72,8 @@ typedef RelFileNode RelFileLocator;
 #define begin_keyless_scan(table, index, snapshot) \
 	index_beginscan(table, index, snapshot, NULL, 0, 0)
 #define inherit_disabled_nodes(path, from) ((path)->disabled_nodes = (from)->disabled_nodes)
+#define MORE_RUN_PARAMETERS
+#define MORE_RUN_ARGUMENTS
 #else
 #define lowercase_word(start, size) lowerstr_with_len(start, size)
 #define collation_is_bytewise(collation) lc_collate_is_c(collation)
@@ -79,6 +81,8 @@ typedef RelFileNode RelFileLocator;
 #define path_may_win(rel, startup, total) add_path_precheck(rel, startup, total, NIL, NULL)
 #define begin_keyless_scan(table, index, snapshot) index_beginscan(table, index, snapshot, 0, 0)
 #define inherit_disabled_nodes(path, from) ((void) 0)
+#define MORE_RUN_PARAMETERS , bool execute_once
+#define MORE_RUN_ARGUMENTS , execute_once
 #endif
 
 #endif

@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include "activity.h"
+#include "exec/bounded_run.h"
 #include "exec/cutoff.h"
 #include "exec/node.h"
 #include "feed/forget.h"
@@ -36,6 +37,7 @@ _PG_init(void)
 	plan_hooks_install();
 	rewrite_hook_install();
 	cutoff_hooks_install();
+	bounded_run_hook_install();
 	forget_hooks_install();
 	if (!IsBinaryUpgrade)
 		supervisor_register();

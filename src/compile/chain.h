@@ -43,6 +43,7 @@ typedef struct ChainNode
 	Oid index;
 	Var *rank; /* if it has that index */
 	bool was_run;
+	struct Replay *replay;		/* its rows so far, while the scan may start again */
 	struct ChainGroups *groups; /* if its rows are groups that the same task makes */
 
 	/* A join. */
@@ -53,6 +54,11 @@ typedef struct ChainNode
 	List *null_safe_keys;	/* equalities for those conditions that are IS NOT DISTINCT FROM */
 	struct TreeTerms *tree; /* or NULL */
 	bool stock_has_index;
+
+	/* What provisional tasks have found out. */
+	bool is_reached; /* a row has come to this join, or to these groups */
+	uint64 sample_rows;
+	bool sample_suffices;
 } ChainNode;
 
 typedef struct ChainColumn

@@ -2,8 +2,11 @@
 
 #include "compile/constant.h"
 
+#include "compile/raising.h"
 #include "executor/executor.h"
+#include "executor/nodeSubplan.h"
 #include "nodes/nodeFuncs.h"
+#include "subtransaction.h"
 
 typedef struct Evaluation
 {
@@ -48,6 +51,43 @@ evaluate(void *argument)
 	evaluation->datum = ExecEvalExpr(evaluation->state, evaluation->context, &evaluation->is_null);
 }
 
+/* Returns false if one of them is to wait for a row. */
+static bool
+run_subqueries(const Program *program, Node *expression)
+{
+	ExprContext *context = program->host->context;
+	bool all_ran = true;
+	ListCell *cell;
+
+	foreach(cell, host_unknown_parameters(expression, context))
+	{
+		SubPlanState *subquery = context->ecxt_param_exec_vals[lfirst_int(cell)].execPlan;
+
+		if (subquery == NULL)
+			continue;
+		if (program->awaited != NULL && subquery_may_raise(subquery))
+		{
+			*program->awaited = lappend_int(*program->awaited, lfirst_int(cell));
+			all_ran = false;
+		}
+		else if (all_ran)
+			ExecSetParamPlan(subquery, context);
+	}
+	return all_ran;
+}
+
+/* Returns false if it raised an error, which is then for the first row that needs it to raise. */
+static bool
+try_evaluating(Evaluation *evaluation, Node *expression)
+{
+	if (host_can_catch(expression, evaluation->context))
+		return host_catch(evaluate, evaluation) == NULL;
+	if (host_can_shield(expression, evaluation->context))
+		return subtransaction_catch(evaluate, evaluation) == NULL;
+	evaluate(evaluation);
+	return true;
+}
+
 bool
 evaluate_constant(Program *program, Expr *expression, Datum *datum, bool *is_null)
 {
@@ -61,9 +101,8 @@ evaluate_constant(Program *program, Expr *expression, Datum *datum, bool *is_nul
 	else
 	{
 		ExprContext *context = program->host != NULL ? program->host->context : NULL;
-		bool can_catch = host_can_catch((Node *) expression, context);
 
-		if (!can_catch && program->guards > 0)
+		if (program->guards > 0 && !host_can_catch((Node *) expression, context))
 			return false;
 		if (context == NULL)
 			program->may_ask = true;
@@ -71,9 +110,8 @@ evaluate_constant(Program *program, Expr *expression, Datum *datum, bool *is_nul
 		{
 			evaluation.state = host_prepare(program->host, expression);
 			evaluation.context = context;
-			if (!can_catch)
-				evaluate(&evaluation);
-			else if (host_catch(evaluate, &evaluation) != NULL)
+			if (!run_subqueries(program, (Node *) expression) ||
+				!try_evaluating(&evaluation, (Node *) expression))
 				return false;
 		}
 	}

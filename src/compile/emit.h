@@ -33,6 +33,7 @@ typedef struct Program
 	void *scope;
 	PlannerInfo *root; /* only at plan time */
 	StringInfo constants;
+	List **awaited; /* if set, gets the parameters whose subqueries must wait for a row */
 
 	Op *ops;
 	int op_count;

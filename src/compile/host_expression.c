@@ -4,11 +4,13 @@
 
 #include "access/htup_details.h"
 #include "access/transam.h"
+#include "access/xact.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -61,6 +63,13 @@ type_is_foreign(Node *node)
 }
 
 static bool
+is_unknown(const Param *parameter, const ExprContext *context)
+{
+	return parameter->paramkind == PARAM_EXEC &&
+		   context->ecxt_param_exec_vals[parameter->paramid].execPlan != NULL;
+}
+
+static bool
 runs_foreign_code(Node *node, void *context)
 {
 	const ExprContext *running = context;
@@ -78,8 +87,7 @@ runs_foreign_code(Node *node, void *context)
 		case T_CaseWhen:
 			return expression_tree_walker(node, runs_foreign_code, context);
 		case T_Param:
-			if (running != NULL && ((Param *) node)->paramkind == PARAM_EXEC &&
-				running->ecxt_param_exec_vals[((Param *) node)->paramid].execPlan != NULL)
+			if (running != NULL && is_unknown((Param *) node, running))
 				return true;
 			break;
 		default:
@@ -93,6 +101,38 @@ bool
 host_can_catch(Node *expression, const ExprContext *context)
 {
 	return !runs_foreign_code(expression, (void *) context);
+}
+
+typedef struct Unknowns
+{
+	const ExprContext *context;
+	List *found;
+} Unknowns;
+
+static bool
+collect_unknowns(Node *node, void *context)
+{
+	Unknowns *unknowns = context;
+
+	if (node != NULL && IsA(node, Param) && is_unknown((Param *) node, unknowns->context))
+		unknowns->found = list_append_unique_int(unknowns->found, ((Param *) node)->paramid);
+	return expression_tree_walker(node, collect_unknowns, unknowns);
+}
+
+List *
+host_unknown_parameters(Node *expression, const ExprContext *context)
+{
+	Unknowns unknowns = {context};
+
+	collect_unknowns(expression, &unknowns);
+	return unknowns.found;
+}
+
+bool
+host_can_shield(Node *expression, const ExprContext *context)
+{
+	return !IsInParallelMode() && !contain_subplans(expression) &&
+		   host_unknown_parameters(expression, context) == NIL;
 }
 
 /* What a function raises over its arguments, before it holds anything that an abort would free. */

@@ -22,6 +22,10 @@ extern ExprState *host_prepare(Host *host, Expr *expression);
  * query. With a context, a parameter whose subquery has yet to run rules it out.
  */
 extern bool host_can_catch(Node *expression, const ExprContext *context);
+/* Whether it can be caught with one. A subquery's plan could not be run again, or ended. */
+extern bool host_can_shield(Node *expression, const ExprContext *context);
+/* The parameters in it whose subqueries have yet to run. */
+extern List *host_unknown_parameters(Node *expression, const ExprContext *context);
 
 /* Calls `work`, and returns the error that its arguments raised, or NULL. Others pass, as a cancel.
  */

@@ -9,7 +9,8 @@
 static bool
 same_layout(const TaskPipeline *a, const TaskPipeline *b)
 {
-	if (!equal(a->stored, b->stored) || !equal(a->keys, b->keys))
+	if (!equal(a->stored, b->stored) || !equal(a->keys, b->keys) ||
+		a->sample_rows != b->sample_rows)
 		return false;
 	for (int key = 0; key < list_length(a->keys); key++)
 		if (a->key_shapes[key].encoding.modifier != b->key_shapes[key].encoding.modifier)

@@ -2,11 +2,13 @@
 
 #include "compile/raising.h"
 
+#include "catalog/pg_type.h"
 #include "compile/expression.h"
 #include "compile/functions.h"
 #include "exec/node.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 static bool
@@ -24,6 +26,25 @@ device_always_decides(Expr *expression)
 	Shape shape;
 
 	return compile_operand(&program, expression, 0, &shape) && !program.may_ask;
+}
+
+/* No number of rows makes a total of these types overflow. */
+static bool
+aggregate_may_raise(const Aggref *aggregate)
+{
+	Aggregation aggregation = device_aggregation(aggregate->aggfnoid);
+	Node *input;
+
+	if (aggregation == AGGREGATION_NONE || aggregate->aggorder != NIL)
+		return true;
+	if (aggregate->args == NIL)
+		return false;
+	input = (Node *) linitial_node(TargetEntry, aggregate->args)->expr;
+	if (exprType(input) == INT2OID || exprType(input) == INT4OID || exprType(input) == INT8OID ||
+		(exprType(input) == NUMERICOID && exprTypmod(input) >= 0))
+		return false;
+	return aggregate->aggdistinct != NIL ||
+		   (aggregation != AGGREGATION_COUNT && !aggregation_picks_input(aggregation));
 }
 
 static bool
@@ -46,6 +67,10 @@ node_may_raise(Node *node, void *known)
 			collation = exprInputCollation(node);
 			if (check_functions_in_node(node, function_may_raise, &collation))
 				return !device_always_decides((Expr *) node);
+			break;
+		case T_Aggref:
+			if (aggregate_may_raise((Aggref *) node))
+				return true;
 			break;
 		case T_List:
 		case T_TargetEntry:
@@ -89,6 +114,24 @@ any_plan_may_raise(List *plans, List *known)
 	return false;
 }
 
+static bool
+any_function_may_raise(List *functions, List *known)
+{
+	ListCell *cell;
+
+	foreach(cell, functions)
+	{
+		FuncExpr *call = (FuncExpr *) lfirst_node(RangeTblFunction, cell)->funcexpr;
+
+		if (!IsA(call, FuncExpr) ||
+			(call->funcid != F_GENERATE_SERIES_INT4_INT4 &&
+			 call->funcid != F_GENERATE_SERIES_INT8_INT8 && call->funcid != F_UNNEST_ANYARRAY) ||
+			any_may_raise(call->args, known))
+			return true;
+	}
+	return false;
+}
+
 /* Looks at what only this kind of node has. */
 static bool
 own_work_may_raise(const Plan *plan, List *known)
@@ -118,6 +161,8 @@ own_work_may_raise(const Plan *plan, List *known)
 			return any_may_raise(((const BitmapHeapScan *) plan)->bitmapqualorig, known);
 		case T_ValuesScan:
 			return any_may_raise(((const ValuesScan *) plan)->values_lists, known);
+		case T_FunctionScan:
+			return any_function_may_raise(((const FunctionScan *) plan)->functions, known);
 		case T_Result:
 			return expression_may_raise(((const Result *) plan)->resconstantqual, known);
 		case T_NestLoop:
@@ -148,4 +193,39 @@ plan_may_raise(const Plan *plan, List *known)
 		   (plan->initPlan != NIL || own_work_may_raise(plan, known) ||
 			any_may_raise(list_make2(plan->targetlist, plan->qual), known) ||
 			plan_may_raise(outerPlan(plan), known) || plan_may_raise(innerPlan(plan), known));
+}
+
+List *
+known_parameters(const PlanState *state)
+{
+	List *known = NIL;
+
+	for (int id = -1; (id = bms_next_member(state->plan->extParam, id)) >= 0;)
+		if (state->state->es_param_exec_vals[id].execPlan == NULL)
+			known = lappend_int(known, id);
+	return known;
+}
+
+bool
+running_plan_may_raise(const PlanState *state)
+{
+	return plan_may_raise(state->plan, known_parameters(state));
+}
+
+static bool
+has_one_row(const Plan *plan)
+{
+	if (IsA(plan, CustomScan))
+		return has_one_row(linitial(((const CustomScan *) plan)->custom_plans));
+	return IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_PLAIN &&
+		   ((const Agg *) plan)->groupingSets == NIL;
+}
+
+/* A scalar subquery raises an error at its second row. */
+bool
+subquery_may_raise(const SubPlanState *subquery)
+{
+	return running_plan_may_raise(subquery->planstate) ||
+		   (subquery->subplan->subLinkType != EXISTS_SUBLINK &&
+			!has_one_row(subquery->planstate->plan));
 }

@@ -5,10 +5,14 @@
 #ifndef GPUJOIN_RAISING_H
 #define GPUJOIN_RAISING_H
 
-#include "nodes/plannodes.h"
+#include "nodes/execnodes.h"
 
 /* `known` lists the executor's parameters that have a value; any other may run a subquery. */
 extern bool expression_may_raise(Node *expression, List *known);
 extern bool plan_may_raise(const Plan *plan, List *known);
+/* These know which parameters have a value by now. */
+extern List *known_parameters(const PlanState *state);
+extern bool running_plan_may_raise(const PlanState *state);
+extern bool subquery_may_raise(const SubPlanState *subquery);
 
 #endif

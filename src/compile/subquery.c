@@ -128,17 +128,6 @@ subquery_supplies(const SubPlan *subplan, Node *left, Expr *right)
 	return !reads_parameter(left, subplan->paramIds) && !varies_by_row((Node *) right);
 }
 
-static List *
-known_parameters(const PlanState *state)
-{
-	List *known = NIL;
-
-	for (int id = -1; (id = bms_next_member(state->plan->extParam, id)) >= 0;)
-		if (state->state->es_param_exec_vals[id].execPlan == NULL)
-			known = lappend_int(known, id);
-	return known;
-}
-
 static bool
 may_run_ahead(const SubPlan *subplan, const Plan *plan, Expr *member, List *known)
 {

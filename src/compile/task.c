@@ -3,6 +3,7 @@
 #include "compile/task.h"
 
 #include "compile/keys.h"
+#include "compile/provisional.h"
 #include "compile/pruning.h"
 #include "compile/reaches.h"
 #include "compile/task_columns.h"
@@ -30,7 +31,8 @@ task_new_step(TaskPipeline *pipeline, StageKind kind, ChainNode *node)
 							  .find_column = find_column,
 							  .survey_column = survey_column,
 							  .scope = pipeline,
-							  .constants = pipeline->task->constants};
+							  .constants = pipeline->task->constants,
+							  .awaited = pipeline->postpones ? &step->awaited : NULL};
 	return step;
 }
 
@@ -214,6 +216,7 @@ compile_depth(TaskPipeline *pipeline, ChainNode *join)
 	TaskStep *match;
 	List *conditions;
 
+	provision_inner_side(pipeline, join, inner);
 	pipeline->depths = lappend(pipeline->depths, join);
 	pipeline->inners = lappend(pipeline->inners, inner);
 	conditions = list_concat(compile_keys(pipeline, lookup, inner, join), join->conditions);
@@ -221,8 +224,10 @@ compile_depth(TaskPipeline *pipeline, ChainNode *join)
 	lookup->spec.join = match->spec.join = join->join;
 	lookup->spec.relation = match->spec.relation = list_length(pipeline->depths);
 	lookup->spec.inner = inner->index;
-	prune_other_inputs(pipeline);
+	if (!inner->is_withheld)
+		prune_other_inputs(pipeline);
 	add_condition(pipeline, match, conditions);
+	provision_matches(pipeline, join, inner);
 	if (join->filters != NIL)
 		add_condition(pipeline, compile_condition(pipeline, STAGE_FILTER, join, join->filters),
 					  join->filters);
@@ -307,6 +312,7 @@ compile_spine(TaskPipeline *pipeline, ChainNode *node)
 		pipeline->spec.reads_groups = true;
 		pipeline->spec.grouping = pipeline->grouper->index;
 	}
+	provision_source(pipeline);
 	compile_scan_filters(pipeline, node->groups != NULL && node == task->chain->root
 									   ? having_for_device(node->groups)
 									   : node->filters);
@@ -354,6 +360,7 @@ finish_pipeline(TaskPipeline *pipeline)
 {
 	int keys = list_length(pipeline->keys);
 
+	provision_finish(pipeline);
 	if (pipeline->outputs == NULL)
 	{
 		pipeline->outputs = column_outputs(pipeline, pipeline->stored, keys);
@@ -365,14 +372,15 @@ finish_pipeline(TaskPipeline *pipeline)
 		find_column(pipeline, chain_presence(pipeline->task->chain, pipeline->source));
 }
 
-Task *
-task_compile(Chain *chain, Host *host)
+static Task *
+compile_task(Chain *chain, Host *host, bool postpones)
 {
 	Task *task = palloc0(sizeof(Task));
 	TaskPipeline *result;
 
 	task->chain = chain;
 	task->host = host;
+	task->postpones = postpones;
 	task->constants = makeStringInfo();
 	result = compile_pipeline(task, chain->root);
 	add_step(result, task_new_step(result, STAGE_STORE, NULL), NIL, NULL);
@@ -389,4 +397,13 @@ task_compile(Chain *chain, Host *host)
 	for (int at = list_length(task->pipelines) - 1; at >= 0; at--)
 		finish_pipeline(list_nth(task->pipelines, at));
 	return task->is_unfit ? NULL : task;
+}
+
+/* The scale of a group's column can depend on a subquery's value. */
+Task *
+task_compile(Chain *chain, Host *host)
+{
+	Task *task = compile_task(chain, host, true);
+
+	return task != NULL ? task : compile_task(chain, host, false);
 }

@@ -18,6 +18,7 @@ typedef struct TaskStep
 	const Shape *shapes;
 	List *questions; /* the numbers of the columns that the expressions read */
 	Output *question_outputs;
+	List *awaited; /* parameters that it was compiled without */
 } TaskStep;
 
 typedef struct TaskPipeline
@@ -42,6 +43,15 @@ typedef struct TaskPipeline
 	List *results; /* the columns of those that the device computes */
 	bool built;	   /* in full, so that a later scan may keep it */
 	uint64 built_rows;
+
+	/* See provisional.h. */
+	bool postpones; /* it may leave work out */
+	bool is_provisional;
+	TaskStep *tripwire;
+	uint64 sample_on_trial; /* the rows of the sample that the tripwire follows */
+	bool is_withheld;		/* as an inner side, it is left empty */
+	uint64 sample_rows;		/* or made of so many rows of its source */
+	bool is_on_trial;
 } TaskPipeline;
 
 typedef struct Task
@@ -53,6 +63,11 @@ typedef struct Task
 	List *steps;
 	Grouping *grouping; /* of the groups that are returned, if it is those */
 	bool is_unfit;		/* a parameter's value is one that an aggregation cannot work with */
+
+	bool postpones;
+	bool is_provisional;
+	bool has_samples;
+	List *awaited;
 } Task;
 
 /* Returns NULL if a parameter's value is one that the aggregation cannot work with. */

@@ -6,6 +6,7 @@
 #include "exec/explain.h"
 #include "exec/scan.h"
 #include "executor/executor.h"
+#include "feed/replay.h"
 #include "miscadmin.h"
 #include "shared_state.h"
 
@@ -74,20 +75,13 @@ begin_node(CustomScanState *base, EState *estate, int flags)
 	state->totals.depths = palloc0(list_length(state->chain->joins) * sizeof(DepthTotals));
 }
 
-/* A leaf whose parameters have changed rewinds itself when it next runs. */
 static void
 rewind_leaves(const Chain *chain)
 {
 	ListCell *cell;
 
 	foreach(cell, chain->leaves)
-	{
-		ChainNode *leaf = lfirst(cell);
-
-		if (leaf->was_run && leaf->state->chgParam == NULL)
-			ExecReScan(leaf->state);
-		leaf->was_run = false;
-	}
+		replay_restart(lfirst(cell));
 }
 
 static Counter

@@ -92,13 +92,15 @@ report_collect(GpuJoinState *state)
 		const TaskPipeline *pipeline = lfirst(cell);
 		ListCell *each;
 
-		if (pipeline->spec.kept)
+		if (pipeline->spec.kept || (state->restarts && !pipeline->built))
 			continue;
 		foreach(each, pipeline->steps)
 		{
 			const TaskStep *step = lfirst(each);
 			const StepReport *counts = (const StepReport *) (report + 1) + step->index;
 
+			if (step == pipeline->tripwire)
+				continue;
 			if (step->node != NULL)
 				add_step(state, step, counts);
 			else if (pipeline->spec.expects_bound && state->result.wants_input)
@@ -107,6 +109,19 @@ report_collect(GpuJoinState *state)
 		if (pipeline->source->scans != NIL)
 			InstrEndLoop(pipeline->source->state->instrument);
 	}
+}
+
+void
+report_forget(GpuJoinState *state, const Progress *progress)
+{
+	ListCell *cell;
+
+	state->totals.feed->pages_resident = progress->fed_before.pages_resident;
+	state->totals.feed->pages_streamed = progress->fed_before.pages_streamed;
+	state->totals.feed->pages_cached = progress->fed_before.pages_cached;
+	foreach(cell, progress->pipeline->source->scans)
+		if (((PlanState *) lfirst(cell))->instrument != NULL)
+			((PlanState *) lfirst(cell))->instrument->tuplecount = 0;
 }
 
 static char *

@@ -2,10 +2,12 @@
 
 #include "exec/scan.h"
 
+#include "compile/provisional.h"
 #include "exec/cutoff.h"
 #include "exec/report.h"
 #include "exec/verdicts.h"
 #include "executor/executor.h"
+#include "feed/replay.h"
 #include "nodes/makefuncs.h"
 #include "protocol/channel.h"
 #include "settings.h"
@@ -16,6 +18,12 @@ typedef struct Consumer
 	GpuJoinState *state;
 	Progress *progress;
 } Consumer;
+
+static bool
+goes_on(const GpuJoinState *state)
+{
+	return connection_is_sound(state->connection) && !state->restarts;
+}
 
 static Reply
 request_run(const GpuJoinState *state, const TaskPipeline *pipeline, uint64 flags)
@@ -55,10 +63,12 @@ start_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool reads_source, P
 {
 	Consumer *consumer = palloc(sizeof(Consumer));
 	Pace pace = {needs_host(pipeline) ? NULL : consume_while_feeding, consumer,
-				 state->may_stop_early && pipeline->spec.sink == SINK_RESULT};
+				 (state->may_stop_early && pipeline->spec.sink == SINK_RESULT) ||
+					 pipeline->is_provisional};
 
 	*consumer = (Consumer){state, progress};
-	*progress = (Progress){.pipeline = pipeline, .skips_groups = !reads_source};
+	*progress = (Progress){
+		.pipeline = pipeline, .skips_groups = !reads_source, .fed_before = *state->totals.feed};
 	progress->wants_input = reads_source && pipeline->grouper == NULL;
 	if (progress->wants_input)
 		progress->source =
@@ -92,8 +102,7 @@ run_flags(const GpuJoinState *state, const Progress *progress)
 static bool
 advance_pipeline(GpuJoinState *state, Progress *progress)
 {
-	while (connection_is_sound(state->connection) &&
-		   !(progress->wants_input && progress->source == NULL))
+	while (goes_on(state) && !(progress->wants_input && progress->source == NULL))
 	{
 		Reply reply;
 
@@ -111,10 +120,14 @@ advance_pipeline(GpuJoinState *state, Progress *progress)
 		{
 			uint64 started = clock_nanoseconds();
 
-			verdicts_answer(state, progress->pipeline,
-							list_nth(state->task->steps, (int) reply.value));
+			state->restarts = !verdicts_answer(state, progress->pipeline,
+											   list_nth(state->task->steps, (int) reply.value));
 			state->totals.verdict_nanoseconds += clock_nanoseconds() - started;
 		}
+		else if (reply.kind == REPLY_DONE && progress->source == NULL && !progress->skips_groups)
+			state->restarts = provisional_pipeline_ended(progress->pipeline);
+		if (state->restarts)
+			report_forget(state, progress);
 	}
 	return false;
 }
@@ -154,13 +167,13 @@ prepare_inputs(GpuJoinState *state, const TaskPipeline *pipeline, bool wanted, b
 		TaskPipeline *inner = list_nth(pipeline->inners, depth);
 
 		gated |= join->gates != NIL;
-		wanted = wanted && connection_is_sound(state->connection) && gates_are_open(state, join);
+		wanted = wanted && goes_on(state) && gates_are_open(state, join);
 		if (!inner->spec.kept)
-			run_blocking_pipeline(state, inner, wanted, gated);
-		wanted &= inner->built_rows > 0 || join_keeps_unmatched_outer(join->join);
+			run_blocking_pipeline(state, inner, wanted && !inner->is_withheld, gated);
+		wanted &= inner->built_rows > 0 || inner->is_withheld || inner->is_on_trial ||
+				  join_keeps_unmatched_outer(join->join);
 	}
-	wanted =
-		wanted && connection_is_sound(state->connection) && gates_are_open(state, pipeline->source);
+	wanted = wanted && goes_on(state) && gates_are_open(state, pipeline->source);
 	if (wanted && pipeline->grouper != NULL)
 		run_blocking_pipeline(state, pipeline->grouper, true,
 							  gated || pipeline->source->gates != NIL);
@@ -176,7 +189,7 @@ run_blocking_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool wanted, 
 	advance_pipeline(state, &progress);
 	if (progress.source != NULL)
 		source_end(progress.source);
-	pipeline->built = wanted && !gated && connection_is_sound(state->connection);
+	pipeline->built = wanted && !gated && goes_on(state);
 	pipeline->built_rows = progress.reply.value;
 }
 
@@ -194,7 +207,8 @@ begin_task(GpuJoinState *state, const Task *previous)
 		return connection_fail(connection, FAILURE_EXPRESSION);
 	if (keeps)
 		task_keep_inner_sides(state->task, previous, state->changed);
-	else if (gpujoin_settings.log_declined)
+	if (gpujoin_settings.log_declined && (!keeps || previous->is_provisional) &&
+		!state->task->is_provisional)
 		report_host_steps(state->task);
 	state->cutoff = cutoff_create(state);
 	spec = task_serialize(state->task);
@@ -216,6 +230,7 @@ start_scan(GpuJoinState *state)
 											   "gpujoin task", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(state->task_memory);
 	state->scanning = true;
+	state->restarts = false;
 	state->deferred_error = NULL;
 	state->cutoff = NULL;
 	state->rows_returned = 0;
@@ -236,6 +251,19 @@ start_scan(GpuJoinState *state)
 		state->rows.columns[column].position = column;
 }
 
+/* The inner sides that are complete are kept. */
+static void
+restart_scan(GpuJoinState *state)
+{
+	ListCell *cell;
+
+	if (state->base.ss.ps.instrument != NULL)
+		report_collect(state);
+	foreach(cell, state->chain->leaves)
+		replay_restart(lfirst(cell));
+	start_scan(state);
+}
+
 bool
 scan_fetch(GpuJoinState *state)
 {
@@ -244,11 +272,17 @@ scan_fetch(GpuJoinState *state)
 	bool fetched;
 
 	if (!state->scanning)
+	{
+		provisional_rescan(state->chain, state->changed);
 		start_scan(state);
+	}
 	MemoryContextSwitchTo(state->task_memory);
 	if (state->cutoff != NULL)
 		cutoff_send_bound(state->cutoff, state->connection);
-	if ((fetched = advance_pipeline(state, &state->result)))
+	while (!(fetched = advance_pipeline(state, &state->result)) && state->restarts &&
+		   connection_is_sound(state->connection))
+		restart_scan(state);
+	if (fetched)
 		rows_open(&state->rows, state->connection->line.buffer);
 	MemoryContextSwitchTo(caller);
 	state->totals.fetch_nanoseconds += clock_nanoseconds() - started;
@@ -260,8 +294,12 @@ scan_fetch(GpuJoinState *state)
 void
 scan_stop(GpuJoinState *state)
 {
+	ListCell *cell;
+
 	if (!state->scanning)
 		return;
+	foreach(cell, state->chain->leaves)
+		replay_end(lfirst(cell));
 	if (connection_is_sound(state->connection))
 	{
 		counter_add(COUNTER_OFFLOADS, 1);

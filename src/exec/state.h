@@ -17,6 +17,7 @@ typedef struct Progress
 	bool skips_groups;
 	bool holds_reply; /* one that came while workers were running */
 	Reply reply;
+	FeedTotals fed_before;
 } Progress;
 
 typedef struct DepthTotals
@@ -64,6 +65,7 @@ typedef struct GpuJoinState
 	uint64 task_id;
 	Bitmapset *changed; /* parameters, since the task was compiled */
 	bool scanning;
+	bool restarts; /* the task was provisional, and is out of date */
 	bool finished;
 	Progress result;
 	Rows rows;

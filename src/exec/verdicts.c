@@ -3,6 +3,7 @@
 #include "exec/verdicts.h"
 
 #include "compile/decimal.h"
+#include "compile/provisional.h"
 #include "compile/reaches.h"
 #include "executor/executor.h"
 #include "feed/builder.h"
@@ -10,6 +11,7 @@
 #include "miscadmin.h"
 #include "numeric.h"
 #include "shared_state.h"
+#include "subtransaction.h"
 
 typedef struct Answering
 {
@@ -80,6 +82,13 @@ evaluate(Answering *answering, int result)
 						 &answering->nulls[result]);
 }
 
+/* With a subquery's value, the device could decide what it is asking. */
+static bool
+can_do_better(const GpuJoinState *state)
+{
+	return state->rows_returned == 0 && provisional_value_arrived(state->task);
+}
+
 static void
 answer_remaining(void *argument)
 {
@@ -95,6 +104,8 @@ answer_remaining(void *argument)
 		rows_read(&answering->questions, answering->state->columns);
 		for (answering->result = 0; answering->result < results; answering->result++)
 			evaluate(answering, answering->result);
+		if (can_do_better(answering->state))
+			break;
 		reaches_from_values(answering->step->shapes, results, answering->datums, answering->nulls,
 							false);
 		add_answer(answering, false);
@@ -104,23 +115,35 @@ answer_remaining(void *argument)
 
 /*
  * The device runs ahead of the query. Where rows stream out, the error waits until the query has
- * read all the others. Anywhere else the chain runs, and raises it if it gets that far.
+ * read all the others. Anywhere else the chain runs, and raises it if it gets that far. A
+ * user's function needs a subtransaction for that, so its error waits only if the query may stop
+ * early. A value that only chooses candidates never raises: its row meets them all.
  */
 static void
 answer_catching(Answering *answering, const TaskPipeline *pipeline)
 {
 	GpuJoinState *state = answering->state;
 	MemoryContext caller = MemoryContextSwitchTo(state->task_memory);
+	const TaskStep *step = answering->step;
+	Node *all = (Node *) step->expressions;
+	bool holds_back = state->may_stop_early && pipeline->spec.sink == SINK_RESULT;
+	bool shields = (holds_back || step->shapes[step->spec.result_count - 1].reach != NULL) &&
+				   !host_can_catch(all, state->host.context) &&
+				   host_can_shield(all, state->host.context);
 	ErrorData *error;
 
-	while ((error = host_catch(answer_remaining, answering)) != NULL)
+	while ((error = (shields ? subtransaction_catch : host_catch)(answer_remaining, answering)) !=
+		   NULL)
 	{
-		const TaskStep *step = answering->step;
+		bool is_reach;
 
-		if (answering->result == step->spec.result_count ||
+		if (answering->result == step->spec.result_count)
+			ReThrowError(error);
+		is_reach = step->shapes[answering->result].reach != NULL;
+		if (!(shields && (holds_back || is_reach)) &&
 			!host_can_catch(list_nth(step->expressions, answering->result), state->host.context))
 			ReThrowError(error);
-		if (step->shapes[answering->result].reach != NULL)
+		if (is_reach)
 		{
 			FreeErrorData(error);
 			reaches_from_values(step->shapes, step->spec.result_count, answering->datums,
@@ -142,8 +165,25 @@ answer_catching(Answering *answering, const TaskPipeline *pipeline)
 	MemoryContextSwitchTo(caller);
 }
 
-void
-verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline, const TaskStep *step)
+static void
+send_answers(const Answering *answering, const TaskPipeline *pipeline)
+{
+	GpuJoinState *state = answering->state;
+	const TaskStep *step = answering->step;
+	uint64 size = builder_pack(answering->answers, state->connection, 0);
+
+	state->totals.verdicts += answering->questions.count;
+	if (step->spec.kind == STAGE_MATCH)
+		state->totals.depths[step->node->number - 1].rechecks += answering->questions.count;
+	counter_add(COUNTER_HOST_VERDICTS, answering->questions.count);
+	connection_request(state->connection, (Request){.kind = REQUEST_ANSWER,
+													.pipeline = pipeline->index,
+													.size = size,
+													.flags = step->index});
+}
+
+static void
+answer_questions(GpuJoinState *state, const TaskPipeline *pipeline, const TaskStep *step)
 {
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin answers", ALLOCSET_DEFAULT_SIZES);
@@ -165,14 +205,17 @@ verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline, const TaskSte
 	builder_reserve(answering.answers, answering.questions.count);
 
 	answer_catching(&answering, pipeline);
-	state->totals.verdicts += answering.questions.count;
-	if (step->spec.kind == STAGE_MATCH)
-		state->totals.depths[step->node->number - 1].rechecks += answering.questions.count;
-	counter_add(COUNTER_HOST_VERDICTS, answering.questions.count);
-	connection_request(connection, (Request){.kind = REQUEST_ANSWER,
-											 .pipeline = pipeline->index,
-											 .size = builder_pack(answering.answers, connection, 0),
-											 .flags = step->index});
+	if (!can_do_better(state))
+		send_answers(&answering, pipeline);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
+}
+
+bool
+verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline, const TaskStep *step)
+{
+	if (provisional_row_arrived(pipeline, step))
+		return false;
+	answer_questions(state, pipeline, step);
+	return !can_do_better(state);
 }

@@ -6,8 +6,8 @@
 
 #include "exec/state.h"
 
-/* The questions are in the connection's buffer. */
-extern void verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline,
+/* The questions are in the connection's buffer. Returns false if the scan is to start again. */
+extern bool verdicts_answer(GpuJoinState *state, const TaskPipeline *pipeline,
 							const TaskStep *step);
 
 #endif

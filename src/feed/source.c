@@ -2,10 +2,12 @@
 
 #include "feed/source.h"
 
+#include "access/tableam.h"
 #include "executor/executor.h"
 #include "executor/instrument.h"
 #include "feed/builder.h"
 #include "feed/index_scan.h"
+#include "feed/replay.h"
 #include "miscadmin.h"
 
 #define FIRST_CHUNK_ROWS 64
@@ -27,6 +29,8 @@ struct Source
 	Builder *builder;
 	uint64 chunk_rows;
 	uint64 rows_fed;
+	uint64 most_rows; /* of a sample */
+	bool is_recorded;
 
 	bool may_find_tree;
 	OrderedScan *ordered;
@@ -80,12 +84,14 @@ source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, 
 		encodings[at] = column->encoding;
 	}
 	source->may_find_tree = pipeline->spec.tree_may_stay;
+	source->most_rows = pipeline->sample_rows > 0 ? pipeline->sample_rows : PG_UINT64_MAX;
+	/* What a sample was found to do holds only for the same rows. */
+	source->is_recorded = pipeline->is_provisional || pipeline->task->has_samples;
 	if (leaf->scans != NIL && !OidIsValid(leaf->index))
-	{
 		source->scans = needed_scans(leaf);
+	if (leaf->scans != NIL && !OidIsValid(leaf->index) && pipeline->sample_rows == 0)
 		source->table_memory =
 			AllocSetContextCreate(memory, "gpujoin table", ALLOCSET_DEFAULT_SIZES);
-	}
 	else
 	{
 		source->builder = builder_create(encodings, count);
@@ -95,15 +101,21 @@ source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, 
 	return source;
 }
 
-static void
-begin_table(Source *source, const ScanState *scan)
+static AttrNumber *
+table_attributes(const Source *source, const ScanState *scan)
 {
 	AttrNumber *attributes = palloc(source->request.column_count * sizeof(AttrNumber));
 
 	for (int at = 0; at < source->request.column_count; at++)
 		attributes[at] = chain_table_attribute(source->leaf, &scan->ps, source->attributes[at]);
+	return attributes;
+}
+
+static void
+begin_table(Source *source, const ScanState *scan)
+{
 	source->request.table = scan->ss_currentRelation;
-	source->request.attributes = attributes;
+	source->request.attributes = table_attributes(source, scan);
 	source->table = table_feed_begin(&source->request, &source->pace, source->totals);
 }
 
@@ -145,12 +157,12 @@ feed_tables(Source *source)
 }
 
 static void
-append_row(Source *source, TupleTableSlot *row)
+append_row(Source *source, TupleTableSlot *row, const AttrNumber *attributes)
 {
 	builder_reserve(source->builder, 1);
 	for (int column = 0; column < source->request.column_count; column++)
 	{
-		AttrNumber attribute = source->attributes[column];
+		AttrNumber attribute = attributes[column];
 		bool is_null = false;
 		Datum datum = attribute == PRESENCE_ATTRIBUTE ? BoolGetDatum(true)
 					  : attribute == RANK_ATTRIBUTE	  ? Int64GetDatum((int64) source->rows_fed)
@@ -162,31 +174,76 @@ append_row(Source *source, TupleTableSlot *row)
 	source->rows_fed++;
 }
 
-static bool
-feed_rows(Source *source)
+static void
+send_rows(const Source *source)
 {
-	PlanState *node = source->leaf->state;
 	Connection *connection = source->request.connection;
-	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
-	bool more = true;
 
-	source->leaf->was_run = source->ordered == NULL;
-	while (more && builder_rows(source->builder) < source->chunk_rows &&
-		   !builder_is_full(source->builder))
-	{
-		TupleTableSlot *row =
-			source->ordered != NULL ? ordered_scan_next(source->ordered) : ExecProcNode(node);
-
-		if ((more = !TupIsNull(row)))
-			append_row(source, row);
-	}
-	MemoryContextSwitchTo(caller);
-	source->chunk_rows = Min(source->chunk_rows * CHUNK_GROWTH, PG_UINT32_MAX);
 	if (builder_rows(source->builder) > 0)
 		connection_request(connection,
 						   (Request){REQUEST_FEED, source->request.pipeline, source->request.task,
 									 builder_pack(source->builder, connection, 0)});
+}
+
+static bool
+feed_rows(Source *source)
+{
+	MemoryContext caller = MemoryContextSwitchTo(source->leaf->state->state->es_query_cxt);
+	bool more = true;
+
+	while (more && builder_rows(source->builder) < source->chunk_rows &&
+		   !builder_is_full(source->builder))
+	{
+		TupleTableSlot *row = source->ordered != NULL
+								  ? ordered_scan_next(source->ordered)
+								  : replay_next(source->leaf, source->is_recorded);
+
+		if (!TupIsNull(row))
+			append_row(source, row, source->attributes);
+		more = !TupIsNull(row) && source->rows_fed < source->most_rows;
+	}
+	MemoryContextSwitchTo(caller);
+	source->chunk_rows = Min(source->chunk_rows * CHUNK_GROWTH, PG_UINT32_MAX);
+	send_rows(source);
 	return more;
+}
+
+/* The table's first rows, which are the same each time. */
+static void
+sample_table(Source *source, const ScanState *node)
+{
+	Relation table = node->ss_currentRelation;
+	TableScanDesc scan =
+		table_beginscan_strat(table, source->request.snapshot, 0, NULL, true, false);
+	TupleTableSlot *row = table_slot_create(table, NULL);
+	const AttrNumber *attributes = table_attributes(source, node);
+	uint64 rows_before = source->rows_fed;
+
+	if (node->ps.instrument != NULL)
+		InstrStartNode(node->ps.instrument);
+	while (source->rows_fed < source->most_rows &&
+		   connection_is_sound(source->request.connection) &&
+		   table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		append_row(source, row, attributes);
+		if (builder_is_full(source->builder))
+			send_rows(source);
+	}
+	if (node->ps.instrument != NULL)
+		InstrStopNode(node->ps.instrument, (double) (source->rows_fed - rows_before));
+	ExecDropSingleTupleTableSlot(row);
+	table_endscan(scan);
+}
+
+static void
+feed_sample(Source *source)
+{
+	ListCell *cell;
+
+	foreach(cell, source->scans)
+		if (source->rows_fed < source->most_rows)
+			sample_table(source, lfirst(cell));
+	send_rows(source);
 }
 
 /* The table's resident pages stand for its rows, and so can find a tree that its index once gave.
@@ -235,7 +292,12 @@ source_feed(Source *source)
 {
 	if (OidIsValid(source->leaf->index))
 		return feed_through_index(source);
-	return source->builder != NULL ? feed_rows(source) : feed_tables(source);
+	if (source->leaf->scans == NIL)
+		return feed_rows(source);
+	if (source->builder == NULL)
+		return feed_tables(source);
+	feed_sample(source);
+	return false;
 }
 
 void

@@ -145,11 +145,55 @@ blocks(const Query *query)
 		   query->sortClause != NIL;
 }
 
+/* A window that sorts nothing passes each row on, and its reader's filter may end it. */
+static bool
+has_streaming_window(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->windowClause)
+		if (lfirst_node(WindowClause, cell)->partitionClause != NIL ||
+			lfirst_node(WindowClause, cell)->orderClause != NIL)
+			return false;
+	return query->hasWindowFuncs;
+}
+
+static bool
+may_leave_rows_unread(const Query *query, bool is_subquery)
+{
+	return !blocks(query) &&
+		   (query->limitCount != NULL || (is_subquery && has_streaming_window(query)));
+}
+
+static bool
+has_impatient_reader(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return may_leave_rows_unread((Query *) node, true) ||
+			   query_tree_walker((Query *) node, has_impatient_reader, NULL, 0);
+	if (IsA(node, SubLink) && ((SubLink *) node)->subLinkType == EXISTS_SUBLINK)
+		return true;
+	return expression_tree_walker(node, has_impatient_reader, NULL);
+}
+
+/* CTEs are planned first, when their query has yet to look at its own rows or FROM. */
+static bool
+is_cte(const PlannerInfo *root)
+{
+	return root->parent_root != NULL && list_length(root->parent_root->cte_plan_ids) <
+											list_length(root->parent_root->parse->cteList);
+}
+
 static bool
 may_stop_early(const PlannerInfo *root)
 {
 	for (; root != NULL && !blocks(root->parse); root = root->parent_root)
-		if (root->tuple_fraction > 0 || root->parse->limitCount != NULL)
+		if (root->tuple_fraction > 0 ||
+			may_leave_rows_unread(root->parse, root->parent_root != NULL) ||
+			(is_cte(root) &&
+			 query_tree_walker(root->parent_root->parse, has_impatient_reader, NULL, 0)))
 			return true;
 	return false;
 }

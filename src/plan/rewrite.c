@@ -12,7 +12,7 @@
 #include "plan/plans.h"
 #include "plan/shared_ctes.h"
 #include "settings.h"
-#include "utils/resowner.h"
+#include "subtransaction.h"
 
 /* The planner takes time for each relation, and a second plan must cost little beside the run. */
 #define LEAST_COST_A_RELATION (3 * TASK_COST)
@@ -32,6 +32,13 @@ typedef struct QueryForm
 
 /* Returns whether it changed the statement. */
 typedef bool (*Rewriter)(Query *statement);
+
+typedef struct Attempt
+{
+	QueryForm *best;
+	Rewriter rewrite;
+	const Request *request;
+} Attempt;
 
 static planner_hook_type previous_planner;
 
@@ -127,25 +134,16 @@ is_better(const PlannedStmt *plan, const PlannedStmt *than, const Request *reque
 }
 
 static void
-try_rewrite(QueryForm *best, Rewriter rewrite, const Request *request)
+plan_rewritten(void *argument)
 {
-	QueryForm form = {copyObject(best->query)};
+	const Attempt *attempt = argument;
+	QueryForm form = {copyObject(attempt->best->query)};
 
-	if (!rewrite(form.query))
+	if (!attempt->rewrite(form.query))
 		return;
-	form.plan = plan_as_written(copyObject(form.query), request);
-	if (is_better(form.plan, best->plan, request))
-		*best = form;
-}
-
-/* As against an interruption, a lack of resources or a fault. */
-static bool
-error_is_from_query(int code)
-{
-	int category = ERRCODE_TO_CATEGORY(code);
-
-	return category != ERRCODE_OPERATOR_INTERVENTION && category != ERRCODE_TRANSACTION_ROLLBACK &&
-		   category != ERRCODE_INSUFFICIENT_RESOURCES && category != ERRCODE_INTERNAL_ERROR;
+	form.plan = plan_as_written(copyObject(form.query), attempt->request);
+	if (is_better(form.plan, attempt->best->plan, attempt->request))
+		*attempt->best = form;
 }
 
 /*
@@ -153,32 +151,12 @@ error_is_from_query(int code)
  * never taken. An error from there only rules the rewrite out.
  */
 static void
-try_rewrite_guarded(QueryForm *best, Rewriter rewrite, const Request *request)
+try_rewrite(QueryForm *best, Rewriter rewrite, const Request *request)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *error = subtransaction_catch(plan_rewritten, &(Attempt){best, rewrite, request});
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(memory);
-	PG_TRY();
-	{
-		try_rewrite(best, rewrite, request);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		if (!error_is_from_query(error->sqlerrcode))
-			ReThrowError(error);
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(memory);
-	CurrentResourceOwner = owner;
+	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INTERNAL_ERROR)
+		ReThrowError(error);
 }
 
 static bool
@@ -201,9 +179,9 @@ plan_best_form(Query *query, const char *text, int options, ParamListInfo parame
 	if (best.query == NULL || !is_worth_rewriting(best.plan, &request) || why_unavailable() != NULL)
 		return best.plan;
 	if (correlated)
-		try_rewrite_guarded(&best, decorrelate, &request);
+		try_rewrite(&best, decorrelate, &request);
 	if (shared)
-		try_rewrite_guarded(&best, inline_shared_ctes, &request);
+		try_rewrite(&best, inline_shared_ctes, &request);
 	return best.plan;
 }
 
