@@ -14,6 +14,7 @@
 #include "plan/hazards.h"
 #include "plan/leaf.h"
 #include "plan/tree_join.h"
+#include "protocol/task_spec.h"
 #include "settings.h"
 #include "utils/lsyscache.h"
 
@@ -27,7 +28,6 @@
 #define MOST_MERGEABLE_PAIRS 1e7
 /* A row's slot, its key, and the build's own bookkeeping. */
 #define TABLE_BYTES_A_ROW 40
-#define TREE_BYTES_A_ROW 80
 
 typedef struct Candidate
 {
@@ -47,6 +47,8 @@ typedef struct Clauses
 	List *computed_keys;
 	List *conditions;
 	const TreeTerms *tree;
+	double keyed_pairs; /* if it has one: those that the keys leave to it */
+	Cost tie_cost;
 } Clauses;
 
 /* The same join also arrives in a form that is listed here. */
@@ -180,19 +182,18 @@ cost_tree(PlannerInfo *root, Recipe *recipe, const Clauses *clauses, double oute
 {
 	Cost packing = cost_to_pack(inner_rows);
 	Cost walking = cost_to_walk(outer_rows, inner_rows);
-	double pairs = count_pairs(root, recipe, clauses->keys);
 
-	recipe->run_cost += tree_cost_of_ties(root, clauses->tree, pairs);
+	recipe->run_cost += clauses->tie_cost;
 	if (clauses->keys != NIL)
 	{
-		walking = Min(packing + walking, cost_on_device(pairs));
+		walking = Min(packing + walking, cost_on_device(clauses->keyed_pairs));
 		packing = 0;
 	}
 	recipe->build_cost +=
 		packing + tree_cost_of_reaches(root, clauses->tree, !recipe->turned, inner_rows);
 	recipe->run_cost +=
 		walking + tree_cost_of_reaches(root, clauses->tree, recipe->turned, outer_rows);
-	recipe->build_bytes += inner_rows * TREE_BYTES_A_ROW;
+	recipe->build_bytes += inner_rows * (TREE_BYTES_A_ROW + clauses->tree->count * sizeof(int64));
 }
 
 static void
@@ -345,7 +346,12 @@ weigh(PlannerInfo *root, RelOptInfo *rel, Candidate *candidate, Recipe *recipe)
 		(examine_query(root)->may_stop_early && (conditions_are_hazardous(clauses.computed_keys) ||
 												 conditions_are_hazardous(clauses.conditions))))
 		return "the query may stop early, and reading ahead of it could fail";
-	recipe->stock_has_index = clauses.tree != NULL && tree_has_stock_index(root, clauses.tree);
+	if (clauses.tree != NULL)
+	{
+		recipe->stock_has_index = tree_has_stock_index(root, clauses.tree);
+		clauses.keyed_pairs = count_pairs(root, recipe, clauses.keys);
+		clauses.tie_cost = tree_cost_of_ties(root, clauses.tree, clauses.keyed_pairs);
+	}
 	turned = *recipe;
 	cost_join(root, recipe, &clauses);
 	if ((turned.turned = may_turn(root, recipe, &clauses)))

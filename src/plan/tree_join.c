@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "parser/parse_coerce.h"
 #include "plan/cost.h"
 #include "plan/leaf.h"
 #include "settings.h"
@@ -127,6 +128,7 @@ typedef struct Ties
 {
 	double shared;	/* the values differ only after their first word */
 	double unknown; /* the device cannot hold one */
+	bool is_guess;
 } Ties;
 
 static Ties
@@ -147,31 +149,55 @@ ties_among(const TreeTerm *term, int side, const Datum *sorted, int count)
 	return (Ties){2.0 * equal / (taken * taken), 1 - (double) known / taken};
 }
 
+/* Returns whether the statistics have such values. */
+static bool
+read_ties(HeapTuple statistics, int kind, const TreeTerm *term, int side, Ties *ties)
+{
+	Oid type = getBaseType(exprType((Node *) term->values[side]));
+	AttStatsSlot slot;
+	bool found;
+
+	if (!get_attstatsslot(&slot, statistics, kind, InvalidOid, ATTSTATSSLOT_VALUES))
+		return false;
+	if ((found = slot.nvalues > 0 && IsBinaryCoercible(slot.valuetype, type)))
+		*ties = ties_among(term, side, slot.values, slot.nvalues);
+	free_attstatsslot(&slot);
+	return found;
+}
+
+/* A range that is made from columns is held as they are, and the verdicts are charged elsewhere. */
+static bool
+is_range_of_scalars(Node *value)
+{
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause(value, PVC_RECURSE_PLACEHOLDERS))
+		if (getBaseType(exprType(lfirst(cell))) == NUMRANGEOID)
+			return false;
+	return true;
+}
+
+/* With no statistics it takes the worst, since stock PostgreSQL is then the safer plan. */
 static Ties
 ties_of(PlannerInfo *root, const TreeTerm *term, int side)
 {
 	const DeviceFunction *function = term->call.function;
 	Node *value = (Node *) term->values[side];
 	Oid type = getBaseType(exprType(value));
+	bool is_range = type == NUMRANGEOID;
+	Ties ties = {.shared = !is_range, .unknown = is_range, .is_guess = true};
 	VariableStatData statistics;
-	AttStatsSlot histogram;
-	Ties ties = {0};
 
-	if (get_typbyval(type) || type == NUMERICOID || (type_is_range(type) && type != NUMRANGEOID) ||
-		function->code == OP_FIGURES_RELATE ||
+	if (get_typbyval(type) || type == NUMERICOID || (type_is_range(type) && !is_range) ||
+		function->code == OP_FIGURES_RELATE || (is_range && is_range_of_scalars(value)) ||
 		(function->code == OP_COMPARE && !function_compares_operands(function)))
-		return ties;
+		return (Ties){0};
 	examine_variable(root, value, 0, &statistics);
 	if (HeapTupleIsValid(statistics.statsTuple) &&
-		get_attstatsslot(&histogram, statistics.statsTuple,
-						 type == NUMRANGEOID ? STATISTIC_KIND_BOUNDS_HISTOGRAM
-											 : STATISTIC_KIND_HISTOGRAM,
-						 InvalidOid, ATTSTATSSLOT_VALUES))
-	{
-		if (histogram.nvalues > 0 && getBaseType(histogram.valuetype) == type)
-			ties = ties_among(term, side, histogram.values, histogram.nvalues);
-		free_attstatsslot(&histogram);
-	}
+		!read_ties(statistics.statsTuple,
+				   is_range ? STATISTIC_KIND_BOUNDS_HISTOGRAM : STATISTIC_KIND_HISTOGRAM, term,
+				   side, &ties))
+		read_ties(statistics.statsTuple, STATISTIC_KIND_MCV, term, side, &ties);
 	ReleaseVariableStats(statistics);
 	return ties;
 }
@@ -186,7 +212,9 @@ tree_cost_of_ties(PlannerInfo *root, const TreeTerms *tree, double pairs)
 		Ties outer = ties_of(root, &tree->terms[at], 0);
 		Ties inner = ties_of(root, &tree->terms[at], 1);
 
-		all.shared *= Max(outer.shared, inner.shared);
+		/* Few pairs can tie if either side's values differ early. */
+		all.shared *= outer.is_guess != inner.is_guess ? Min(outer.shared, inner.shared)
+													   : Max(outer.shared, inner.shared);
 		all.unknown *= Max(outer.unknown, inner.unknown);
 	}
 	return cost_on_device(pairs * all.shared * STAGES_A_TIE) +

@@ -17,6 +17,9 @@ typedef struct Span
 	uint32_t count;
 } Span;
 
+/* The most that building a tree needs beside the rows and their table. */
+#define TREE_BYTES_A_ROW 56
+
 /* Each depth may add a stage of its own. */
 #define MAX_PIPELINE_STEPS (MAX_STAGES - MAX_DEPTHS)
 

@@ -6,9 +6,6 @@
 
 #include "service/task.h"
 
-/* The most that a build needs beside the rows and their table. */
-#define TREE_BYTES_A_ROW 56
-
 /*
  * Adds a tree to the table, if the run has its keys and the table leaves enough candidates to need
  * one. If the table has keys too, `first_rows` are those of its build.

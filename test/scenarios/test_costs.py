@@ -101,3 +101,34 @@ class Costs(Scenario):
         self.assertEqual(cost(), cold)
         self.execute("COMMIT", "VACUUM FULL person", "VACUUM person")
         self.assertEqual(cost(), cold)
+
+    def test_keys_that_defeat_a_tree_are_charged_for_with_or_without_statistics(self):
+        def cost(key):
+            self.execute(
+                "DROP TABLE IF EXISTS band",
+                f"CREATE TABLE band AS SELECT {key} AS key FROM generate_series(1000, 3999) i",
+                "VACUUM band",
+            )
+            costs = []
+            for _ in range(2):
+                plan = self.session.value(f"EXPLAIN (FORMAT YAML) {query}")
+                self.assertIn("GiST", plan)
+                costs.append(float(plan.partition("Total Cost:")[2].split()[0]))
+                self.execute("ANALYZE band")
+            return costs
+
+        self.execute("SET gpujoin.mode = force")
+        for condition, distinct, tied in (
+            (
+                "a.key >= b.key AND a.key <= b.key",
+                "(i || ' sample')::varchar COLLATE \"C\"",
+                "('a sample ' || i)::varchar COLLATE \"C\"",
+            ),
+            ("a.key <<= b.key", "(i || '::1')::inet", "('2001::' || i)::inet"),
+            ("a.key && b.key", "numrange(i, i + 1)", "numrange(i + 1e-30, i + 1)"),
+        ):
+            with self.subTest(condition):
+                query = f"SELECT count(*) FROM band a JOIN band b ON {condition}"
+                (unknown, good), (_, bad) = cost(distinct), cost(tied)
+                self.assertGreater(bad, 5 * good)
+                self.assertGreater(unknown, 5 * good)
