@@ -3,7 +3,7 @@
 #                      SCALE=10 WORKLOADS=star,tpch,pairs,tpcds,spatial,small; BENCH_OPTIONS takes the
 #                      rest (run.py --help)
 # make bench-similarity  times the similarity join; BENCH_OPTIONS as in similarity.py --help
-# make bench-prepare   fetches DuckDB and the workloads' tools and data, for a host with no network
+# make bench-prepare   fetches the tools and data of both, for a host with no network
 #                      BENCH_PYTHON=3.12 names that host's Python version
 
 SCALE ?= 1

@@ -2,26 +2,22 @@
 
 import argparse
 import csv
-import gzip
-import subprocess
+import json
+import lzma
 import tempfile
 import time
-from pathlib import Path
 
 from cluster import Database, tuned_settings
 from harness import installation
 from harness.server import GpuJoinServer
 from host import CORES, in_parallel
 from options import add_list, number_above
-from tools import BUILD
+from tools import prepare_similarity
 
-PACKAGES = ["wamerican-insane", "ieee-data", "dataset-fashion-mnist"]
-DATA = BUILD / "similarity"
 K = 10
 SAMPLE_ROWS = 1000
 PEER_ROWS = 100
 PIXELS = 28 * 28
-IMAGE_HEADER = 16
 # Groups of 11 sets share 24 elements. Each has 1 to 12 of its own, so Jaccard is 0.5 to 0.92.
 PLANTED_SETS = """
     CREATE TABLE {table} AS SELECT i AS id, ARRAY(
@@ -31,15 +27,8 @@ PLANTED_SETS = """
 """
 
 
-def fetch_data():
-    if not DATA.exists():
-        BUILD.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
-            subprocess.run(["apt-get", "-qq", "download", *PACKAGES], cwd=scratch, check=True)
-            for package in Path(scratch).glob("*.deb"):
-                subprocess.run(["dpkg-deb", "-x", package, "files"], cwd=scratch, check=True)
-            Path(scratch, "files").rename(DATA)
-    return DATA / "usr" / "share"
+def prepared(name):
+    return lzma.decompress((prepare_similarity() / f"{name}.xz").read_bytes())
 
 
 def load(database, table, kind, values):
@@ -52,16 +41,9 @@ def load(database, table, kind, values):
     database.execute(f"VACUUM ANALYZE {table}")
 
 
-def organisations():
-    for path in sorted(fetch_data().glob("ieee-data/*.csv")):
-        with path.open(encoding="utf-8", newline="") as file:
-            yield from (row["Organization Name"] for row in csv.DictReader(file))
-
-
 def images(name):
-    path = fetch_data() / "datasets" / "fashion-mnist" / f"{name}-images-idx3-ubyte.gz"
-    pixels = gzip.decompress(path.read_bytes())
-    for first in range(IMAGE_HEADER, len(pixels), PIXELS):
+    pixels = prepared(name)
+    for first in range(0, len(pixels), PIXELS):
         yield "{" + ",".join(map(str, pixels[first : first + PIXELS])) + "}"
 
 
@@ -180,20 +162,19 @@ class Case:
         print(f"  HNSW got {self.recall('near', 1e-6):.3f} in {build:.1f} + {search:.1f} s")
 
 
-def run_text(database, options, table, values):
-    load(database, table, "text", values)
+def run_text(database, options, table):
+    load(database, table, "text", json.loads(prepared(table)))
     case = Case(database, options, table, least=options.text_similarity).run()
     if not options.no_peers:
         case.time_trigrams()
 
 
 def run_words(database, options):
-    words = (fetch_data() / "dict" / "american-english-insane").read_text("utf-8").splitlines()
-    run_text(database, options, "words", words)
+    run_text(database, options, "words")
 
 
 def run_names(database, options):
-    run_text(database, options, "names", organisations())
+    run_text(database, options, "names")
 
 
 def run_images(database, options):

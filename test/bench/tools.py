@@ -2,6 +2,8 @@
 """Fetches what the benchmark needs from packages, into folders that can go to an offline host."""
 
 import argparse
+import csv
+import gzip
 import importlib
 import json
 import lzma
@@ -23,6 +25,9 @@ SHORELINE_PACKAGE = "python-cartopy-data"
 COUNTY_WHEEL = "plotly-geo==1.0.0"
 SHAPEFILE_READER = "pyshp==3.2.2"
 BOUNDARIES = {"shore": "GSHHS_c_L1", "lake": "GSHHS_l_L2", "county": "gz_2010_us_050_00_500k"}
+SIMILARITY_PACKAGES = ["wamerican-insane", "ieee-data", "dataset-fashion-mnist"]
+SIMILARITY_FILES = ["words", "names", "t10k", "train"]
+IMAGE_HEADER = 16
 QUERY_FILE = "tpch-queries.json"
 PRINT_QUERIES = """
 import duckdb, glob, json
@@ -41,6 +46,12 @@ def unpack(wheel_folder, destination):
     for wheel in Path(wheel_folder).glob("*.whl"):
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(destination)
+
+
+def unpack_from_debian(packages, folder):
+    subprocess.run(["apt-get", "-qq", "download", *packages], cwd=folder, check=True)
+    for package in Path(folder).glob("*.deb"):
+        subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
 
 
 def fetch_tpch_queries():
@@ -79,11 +90,42 @@ def prepare_boundaries():
     with tempfile.TemporaryDirectory() as scratch:
         download([COUNTY_WHEEL], scratch, THIS_PYTHON)
         unpack(scratch, scratch)
-        subprocess.run(["apt-get", "-qq", "download", SHORELINE_PACKAGE], cwd=scratch, check=True)
-        subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), scratch], check=True)
+        unpack_from_debian([SHORELINE_PACKAGE], scratch)
         for table, name in BOUNDARIES.items():
             content = next(Path(scratch).rglob(f"{name}.shp")).read_bytes()
             (folder / f"{table}.shp.xz").write_bytes(lzma.compress(content))
+    return folder
+
+
+def organisations(share):
+    for path in sorted(share.glob("ieee-data/*.csv")):
+        with path.open(encoding="utf-8", newline="") as file:
+            yield from (row["Organization Name"] for row in csv.DictReader(file))
+
+
+def similarity_content(share, name):
+    """Texts are a JSON list, and images their bare pixels."""
+    if name == "words":
+        words = (share / "dict" / "american-english-insane").read_text("utf-8").splitlines()
+        return json.dumps(words).encode()
+    if name == "names":
+        return json.dumps(list(organisations(share))).encode()
+    path = share / "datasets" / "fashion-mnist" / f"{name}-images-idx3-ubyte.gz"
+    return gzip.decompress(path.read_bytes())[IMAGE_HEADER:]
+
+
+def prepare_similarity():
+    """Returns the folder of the similarity join's texts and images, fetching them once."""
+    folder = BUILD / "similarity-data"
+    if all((folder / f"{name}.xz").exists() for name in SIMILARITY_FILES):
+        return folder
+    print(f"Fetching {', '.join(SIMILARITY_PACKAGES)}", flush=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        unpack_from_debian(SIMILARITY_PACKAGES, scratch)
+        for name in SIMILARITY_FILES:
+            content = similarity_content(Path(scratch, "usr", "share"), name)
+            (folder / f"{name}.xz").write_bytes(lzma.compress(content))
     return folder
 
 
@@ -107,6 +149,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=THIS_PYTHON, help="the other host's Python version")
     version = parser.parse_args().python
-    for prepared in (prepare(version), prepare_tpcds(version), prepare_boundaries()):
+    folders = prepare(version), prepare_tpcds(version), prepare_boundaries(), prepare_similarity()
+    for prepared in folders:
         size = sum(file.stat().st_size for file in prepared.iterdir())
         print(f"{prepared}: {size / 2**20:.1f} MiB")
