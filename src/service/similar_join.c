@@ -1,6 +1,7 @@
 #include "service/similar_join.h"
 
 #include "service/similar_lsh.h"
+#include "service/spec_check.h"
 
 static bool
 spec_is_sound(const SimilarSpec *spec)
@@ -8,7 +9,10 @@ spec_is_sound(const SimilarSpec *spec)
 	return spec->kind <= SIMILAR_VECTORS && spec->method <= SIMILAR_LSH && spec->k >= 1 &&
 		   spec->k <= MOST_NEIGHBOURS && spec->right_rows <= MOST_SIMILAR_ROWS &&
 		   spec->dimensions <= MOST_DIMENSIONS && spec->dimensions % VECTOR_STEP == 0 &&
-		   (spec->dimensions > 0) == (spec->kind == SIMILAR_VECTORS);
+		   (spec->dimensions > 0) == (spec->kind == SIMILAR_VECTORS) &&
+		   flag_is_whole(&spec->is_self_join) && flag_is_whole(&spec->is_one_batch) &&
+		   spec->min_similarity >= -1 && spec->min_similarity <= 1 && spec->recall > 0 &&
+		   spec->recall <= 1;
 }
 
 /* Whether the piece goes on from this row and word of a batch, and stays within it. */

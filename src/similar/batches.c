@@ -2,6 +2,7 @@
 
 #include "similar/batches.h"
 
+#include "access/htup_details.h"
 #include "connection.h"
 #include "settings.h"
 #include "shared_state.h"
@@ -22,6 +23,14 @@ typedef struct Feeder
 	uint32 batch_end;
 	uint32 next_row;
 } Feeder;
+
+/* The columns of the result as they lie in a tuple. */
+typedef struct Match
+{
+	int64 left_id;
+	int64 right_id;
+	float4 similarity;
+} Match;
 
 typedef struct Run
 {
@@ -145,22 +154,30 @@ feed(Run *run)
 	write_piece(run, feeder);
 }
 
+/* One tuple is formed and then overwritten, which is much quicker than forming each. */
 static void
 take_lists(Run *run, uint64 size)
 {
 	const Neighbour *list = (const Neighbour *) run->connection->line.buffer;
 	const Neighbour *end = list + size / sizeof(Neighbour);
-	bool nulls[3] = {false};
+	const int64 *right_ids = run->right.input->ids;
+	HeapTuple tuple = heap_form_tuple(run->result->setDesc, (Datum[3]){0}, (bool[3]){false});
+	Match *match = (Match *) GETSTRUCT(tuple);
 
 	activity_set_phase(run->activity, "returning", run->rows_returned, run->left.input->rows);
-	for (; list < end; list += run->spec.k, run->rows_returned++)
+	for (; list < end; list += run->spec.k)
+	{
+		match->left_id = run->left.input->ids[run->rows_returned++];
 		for (uint32 at = 0; at < run->spec.k && list[at] != 0; at++)
-			tuplestore_putvalues(
-				run->result->setResult, run->result->setDesc,
-				(Datum[]){Int64GetDatum(run->left.input->ids[run->rows_returned]),
-						  Int64GetDatum(run->right.input->ids[neighbour_row(list[at])]),
-						  Float4GetDatum(neighbour_similarity(list[at]))},
-				nulls);
+			prefetch_line(&right_ids[neighbour_row(list[at])]);
+		for (uint32 at = 0; at < run->spec.k && list[at] != 0; at++)
+		{
+			match->right_id = right_ids[neighbour_row(list[at])];
+			match->similarity = neighbour_similarity(list[at]);
+			tuplestore_puttuple(run->result->setResult, tuple);
+		}
+	}
+	heap_freetuple(tuple);
 }
 
 static SimilarProgress

@@ -12,9 +12,12 @@ typedef struct Elements
 } Elements;
 
 extern Elements elements_create(void);
-/* Sorts them and drops repeats. Raises an error if too many remain. */
-extern void elements_settle(Elements *elements);
 extern void elements_make_room(Elements *elements);
+/*
+ * Moves the distinct elements to `words` in ascending order, two words to a wide one, and returns
+ * the count of words. Raises an error if there are more than MOST_SET_SIZE.
+ */
+extern uint32 elements_take(Elements *elements, bool are_wide, uint32 *words);
 
 static inline void
 elements_add(Elements *elements, uint64 value)

@@ -5,18 +5,15 @@
 #define GPUJOIN_SIMILAR_INPUT_H
 
 #include "activity.h"
-#include "executor/tuptable.h"
 #include "protocol/similar_messages.h"
-#include "utils/tuplesort.h"
+#include "similar/sorter.h"
 
 typedef struct SimilarInput
 {
 	uint32 rows;
 	int64 *ids;
 	uint64 *starts; /* the words before each row, and before the end */
-	Tuplesortstate *sorted;
-	TupleTableSlot *slot;
-	uint32 next_row;
+	Sorter *sorter;
 } SimilarInput;
 
 typedef struct SimilarInputs

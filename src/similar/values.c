@@ -6,9 +6,12 @@
 
 #include "catalog/pg_type.h"
 #include "extension_objects.h"
+#include "parser/parse_coerce.h"
 #include "similar/trigrams.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
+
+#define PARTIAL_SUMS 8
 
 /* How pgvector stores its type `vector`. */
 typedef struct StoredVector
@@ -25,26 +28,34 @@ is_pgvector(Oid type)
 	return type_is_named(type, "vector") && belongs_to_extension(TypeRelationId, type, "vector");
 }
 
+static ValueForm
+array_form(Oid element_type)
+{
+	switch (getBaseType(element_type))
+	{
+		case INT2OID:
+			return FORM_INT2_ARRAY;
+		case INT4OID:
+			return FORM_INT4_ARRAY;
+		case INT8OID:
+			return FORM_INT8_ARRAY;
+		case FLOAT4OID:
+			return FORM_REAL_ARRAY;
+		default:
+			return FORM_UNKNOWN;
+	}
+}
+
 ValueForm
 value_form(Oid type)
 {
-	switch (type = getBaseType(type))
-	{
-		case TEXTOID:
-		case VARCHAROID:
-		case BPCHAROID:
-			return FORM_TEXT;
-		case INT2ARRAYOID:
-			return FORM_INT2_ARRAY;
-		case INT4ARRAYOID:
-			return FORM_INT4_ARRAY;
-		case INT8ARRAYOID:
-			return FORM_INT8_ARRAY;
-		case FLOAT4ARRAYOID:
-			return FORM_REAL_ARRAY;
-		default:
-			return is_pgvector(type) ? FORM_PGVECTOR : FORM_UNKNOWN;
-	}
+	type = getBaseType(type);
+	/* That takes in varchar and citext. */
+	if (type == BPCHAROID || IsBinaryCoercible(type, TEXTOID))
+		return FORM_TEXT;
+	if (type_is_array(type))
+		return array_form(get_element_type(type));
+	return is_pgvector(type) ? FORM_PGVECTOR : FORM_UNKNOWN;
 }
 
 static bool
@@ -61,7 +72,9 @@ converter_create(ValueForm left, ValueForm right)
 	if (is_vector(left) != is_vector(right) || (left == FORM_TEXT) != (right == FORM_TEXT))
 		return NULL;
 	converter = palloc(sizeof(Converter));
-	*converter = (Converter){.kind = SIMILAR_SETS, .elements = elements_create()};
+	*converter = (Converter){.kind = SIMILAR_SETS,
+							 .elements = elements_create(),
+							 .words = palloc(VARHDRSZ + MOST_SET_SIZE * sizeof(uint64))};
 	if (is_vector(left))
 		converter->kind = SIMILAR_VECTORS;
 	else if (left == FORM_INT8_ARRAY || right == FORM_INT8_ARRAY)
@@ -69,37 +82,19 @@ converter_create(ValueForm left, ValueForm right)
 	return converter;
 }
 
-static bytea *
-allocate_words(uint32 count)
+static const bytea *
+finish_words(Converter *converter, uint32 count)
 {
-	Size size = VARHDRSZ + count * sizeof(uint32);
-	bytea *words = palloc0(size);
-
-	SET_VARSIZE(words, size);
-	return words;
+	SET_VARSIZE(converter->words, VARHDRSZ + count * sizeof(uint32));
+	return count > 0 ? converter->words : NULL;
 }
 
-static bytea *
+static const bytea *
 finish_set(Converter *converter)
 {
-	Elements *elements = &converter->elements;
-	bool is_wide = converter->kind == SIMILAR_WIDE_SETS;
-	bytea *words;
-
-	if (elements->count == 0)
-		return NULL;
-	/* Narrow elements must ascend as words. */
-	for (uint32 at = 0; !is_wide && at < elements->count; at++)
-		elements->values[at] = (uint32) elements->values[at];
-	elements_settle(elements);
-	words = allocate_words(elements->count * (is_wide ? 2 : 1));
-	if (is_wide)
-		memcpy(VARDATA(words), elements->values, elements->count * sizeof(uint64));
-	else
-		for (uint32 at = 0; at < elements->count; at++)
-			((uint32 *) VARDATA(words))[at] = (uint32) elements->values[at];
-	elements->count = 0;
-	return words;
+	return finish_words(converter,
+						elements_take(&converter->elements, converter->kind == SIMILAR_WIDE_SETS,
+									  (uint32 *) VARDATA(converter->words)));
 }
 
 static void
@@ -115,33 +110,49 @@ check_dimensions(Converter *converter, int dimensions)
 	converter->dimensions = dimensions;
 }
 
+/* With several sums, no addition waits for the one before. */
+static double
+sum_squares(const float4 *parts, int count)
+{
+	double sums[PARTIAL_SUMS] = {0};
+	double total = 0;
+
+	for (; count >= PARTIAL_SUMS; count -= PARTIAL_SUMS, parts += PARTIAL_SUMS)
+		for (int at = 0; at < PARTIAL_SUMS; at++)
+			sums[at] += (double) parts[at] * parts[at];
+	for (int at = 0; at < count; at++)
+		total += (double) parts[at] * parts[at];
+	for (int at = 0; at < PARTIAL_SUMS; at++)
+		total += sums[at];
+	return total;
+}
+
 /* Scaling to length 1 here makes a cosine a dot product, which cannot overflow. */
-static bytea *
+static const bytea *
 convert_vector(Converter *converter, const float4 *parts, int dimensions)
 {
-	double squares = 0;
+	float4 *scaled = (float4 *) VARDATA(converter->words);
+	double squares;
 	double scale;
-	bytea *words;
 
 	if (dimensions == 0)
 		return NULL;
 	check_dimensions(converter, dimensions);
-	for (int at = 0; at < dimensions; at++)
-		squares += (double) parts[at] * parts[at];
+	squares = sum_squares(parts, dimensions);
 	if (!isfinite(squares))
 		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 				errmsg("a vector cannot contain %s", isnan(squares) ? "NaN" : "infinity"));
 	if (squares == 0)
 		return NULL;
 	scale = 1 / sqrt(squares);
-	words = allocate_words(ROUND_UP(dimensions, VECTOR_STEP));
 	/* Adding zero turns -0 into 0, so that equal vectors have equal words. */
 	for (int at = 0; at < dimensions; at++)
-		((float4 *) VARDATA(words))[at] = (float4) (parts[at] * scale) + 0.0f;
-	return words;
+		scaled[at] = (float4) (parts[at] * scale) + 0.0f;
+	memset(scaled + dimensions, 0, VECTOR_STEP * sizeof(float4));
+	return finish_words(converter, ROUND_UP(dimensions, VECTOR_STEP));
 }
 
-static bytea *
+static const bytea *
 convert_array(Converter *converter, ValueForm form, ArrayType *array)
 {
 	int count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
@@ -162,7 +173,7 @@ convert_array(Converter *converter, ValueForm form, ArrayType *array)
 	return finish_set(converter);
 }
 
-bytea *
+const bytea *
 convert_value(Converter *converter, ValueForm form, Datum value)
 {
 	if (form == FORM_TEXT)

@@ -24,12 +24,13 @@ typedef struct Converter
 	SimilarKind kind;
 	int dimensions; /* of the first vector; 0 until then */
 	Elements elements;
+	bytea *words; /* with room for the largest value */
 } Converter;
 
 extern ValueForm value_form(Oid type);
 /* Returns NULL if the two cannot be compared. */
 extern Converter *converter_create(ValueForm left, ValueForm right);
-/* Returns the words, or NULL for a value that matches nothing. */
-extern bytea *convert_value(Converter *converter, ValueForm form, Datum value);
+/* Returns the words, which last until the next call, or NULL for a value that matches nothing. */
+extern const bytea *convert_value(Converter *converter, ValueForm form, Datum value);
 
 #endif
