@@ -12,6 +12,10 @@
 #define count_bits(word) __popcll(word)
 #define raise_word(address, value) atomicMax(address, value)
 #define UNROLL_GROUP _Pragma("unroll")
+/* Goes before a loop over all minhash bins, so that they can be registers. */
+#define ALL_BINS_AT_ONCE _Pragma("unroll")
+/* The candidate vectors that a lane reads at once. */
+#define SCORED_AT_ONCE 1
 
 typedef struct Octet
 {
@@ -32,6 +36,9 @@ octet_add_product(Octet *sum, const Octet *one, const float *other)
 
 #define count_bits(word) __builtin_popcountll(word)
 #define UNROLL_GROUP _Pragma("GCC unroll 8")
+/* This side effect keeps gcc from fusing two turns of an outer loop, which it leaves scalar. */
+#define ALL_BINS_AT_ONCE __asm__ volatile("");
+#define SCORED_AT_ONCE VECTOR_GROUP
 
 INLINE void
 raise_word(uint32_t *address, uint32_t value)

@@ -186,25 +186,39 @@ cosine_neighbour(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row
 	return neighbour_of(GREATER(product, -1.0f), launch->right.first + row);
 }
 
-INLINE Neighbour
-score_row(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row)
+/* Lanes past the end repeat the last row, and equal offers count once. */
+INLINE void
+warp_offer_vectors(const SimilarLaunch *launch, Seeker *seeker, const uint32_t *rows,
+				   uint32_t count)
 {
 	const float *own = (const float *) launch->queries.side.words + seeker->row.start;
-	float product;
 
-	if (launch->kind != SIMILAR_VECTORS)
-		return score_set(launch, seeker, row);
-	dot_products(side_vector(&launch->right, row, launch->dimensions), &own, 1, launch->dimensions,
-				 &product);
-	return cosine_neighbour(launch, seeker, row, product);
+	for (uint32_t first = 0; first < count; first += LANES * SCORED_AT_ONCE)
+	{
+		uint32_t chosen[SCORED_AT_ONCE];
+		const float *vectors[SCORED_AT_ONCE];
+		float products[SCORED_AT_ONCE];
+
+		for (int at = 0; at < SCORED_AT_ONCE; at++)
+		{
+			chosen[at] = rows[LESSER(first + at * LANES + LANE, count - 1)];
+			vectors[at] = side_vector(&launch->right, chosen[at], launch->dimensions);
+		}
+		dot_products(own, vectors, SCORED_AT_ONCE, launch->dimensions, products);
+		for (int at = 0; at < SCORED_AT_ONCE; at++)
+			warp_offer(launch, seeker, cosine_neighbour(launch, seeker, chosen[at], products[at]));
+	}
 }
 
 INLINE void
 warp_offer_rows(const SimilarLaunch *launch, Seeker *seeker, const uint32_t *rows, uint32_t count)
 {
-	for (uint32_t first = 0; first < count; first += LANES)
-		warp_offer(launch, seeker,
-				   first + LANE < count ? score_row(launch, seeker, rows[first + LANE]) : 0);
+	if (launch->kind == SIMILAR_VECTORS)
+		warp_offer_vectors(launch, seeker, rows, count);
+	else
+		for (uint32_t first = 0; first < count; first += LANES)
+			warp_offer(launch, seeker,
+					   first + LANE < count ? score_set(launch, seeker, rows[first + LANE]) : 0);
 }
 
 #endif

@@ -10,63 +10,96 @@
 /* Where a float's exponent and two more bits put 2 to the power of -28. */
 #define LEAST_MAGNITUDE ((127 - 28) << 2)
 
-/* The next filled bin on a walk with an odd step, which visits all of them. One must be filled. */
-INLINE uint32_t
-next_filled_bin(uint64_t filled, uint32_t bin, uint32_t step)
-{
-	do
-		bin = (bin + step) % MINHASH_BINS;
-	while ((filled >> bin & 1) == 0);
-	return bin;
-}
-
-/*
- * Each element is hashed once, to a bin that keeps its two least hashes. A bin with fewer borrows
- * from other bins in a seeded order of its own, so two sets still agree in it as often as they are
- * similar.
- */
-INLINE void
-minhash_row(const SimilarLaunch *launch, const SimilarRow *row, Sketch *sketch)
+/* The two least hashes that each bin has seen. */
+typedef struct Bins
 {
 	uint32_t least[MINHASH_BINS];
 	uint32_t second[MINHASH_BINS];
-	uint64_t filled = 0;
+} Bins;
 
-	for (int bin = 0; bin < MINHASH_BINS; bin++)
-		least[bin] = second[bin] = UINT32_MAX;
+INLINE void
+bins_empty(Bins *bins)
+{
+	ALL_BINS_AT_ONCE
+	for (uint32_t bin = 0; bin < MINHASH_BINS; bin++)
+		bins->least[bin] = bins->second[bin] = UINT32_MAX;
+}
+
+INLINE void
+bin_add(Bins *bins, uint32_t bin, uint32_t hash)
+{
+	uint32_t loser = GREATER(bins->least[bin], hash);
+
+	bins->least[bin] = LESSER(bins->least[bin], hash);
+	bins->second[bin] = LESSER(bins->second[bin], loser);
+}
+
+INLINE uint64_t
+element_hash(const SimilarLaunch *launch, const SimilarRow *row, uint32_t at)
+{
+	return hash_mix(launch->round.seed,
+					row_element(&launch->queries.side, row, at, launch->kind == SIMILAR_WIDE_SETS));
+}
+
+/*
+ * In one pass each element goes to one bin. A set too small to give every bin two makes up the rest
+ * from all its elements, in an order of that bin's own, so two sets still agree in a bin as often
+ * as they are similar.
+ */
+INLINE void
+minhash_row(const SimilarLaunch *launch, const SimilarRow *row, const uint32_t *factors,
+			Sketch *sketch)
+{
+	Bins own;
+	Bins spare;
+	uint32_t worst = 0;
+
+	bins_empty(&own);
+	bins_empty(&spare);
 	for (uint32_t at = 0; at < row->size; at++)
 	{
-		uint64_t hash =
-			hash_mix(launch->round.seed, row_element(&launch->queries.side, row, at,
-													 launch->kind == SIMILAR_WIDE_SETS));
-		uint32_t bin = (hash >> 32) % MINHASH_BINS;
-		uint32_t loser = GREATER(least[bin], (uint32_t) hash);
+		uint64_t hash = element_hash(launch, row, at);
 
-		least[bin] = LESSER(least[bin], (uint32_t) hash);
-		second[bin] = LESSER(second[bin], loser);
-		filled |= (uint64_t) 1 << bin;
+		bin_add(&own, (hash >> 32) % MINHASH_BINS, (uint32_t) hash);
 	}
-	for (uint32_t bin = 0; filled != 0 && bin < MINHASH_BINS; bin++)
+	ALL_BINS_AT_ONCE
+	for (uint32_t bin = 0; bin < MINHASH_BINS; bin++)
+		worst = GREATER(worst, own.second[bin]);
+	for (uint32_t at = 0; worst == UINT32_MAX && at < row->size; at++)
 	{
-		uint32_t step = (uint32_t) hash_mix(launch->round.seed, ~(uint64_t) bin) | 1;
-		uint32_t lender = next_filled_bin(filled, bin - step, step);
-		uint32_t runner_up = second[lender];
+		uint32_t hash = (uint32_t) element_hash(launch, row, at);
 
-		if (runner_up == UINT32_MAX)
-			runner_up = least[next_filled_bin(filled, lender, step)];
-		sketch->minhashes[bin][0] = (uint16_t) least[lender];
-		sketch->minhashes[bin][1] = (uint16_t) runner_up;
+		ALL_BINS_AT_ONCE
+		for (uint32_t bin = 0; bin < MINHASH_BINS; bin++)
+			bin_add(&spare, bin, hash * factors[bin]);
+	}
+	ALL_BINS_AT_ONCE
+	for (uint32_t bin = 0; bin < MINHASH_BINS; bin++)
+	{
+		uint32_t least = own.least[bin];
+		uint32_t second = own.second[bin];
+		uint32_t spare_least = spare.least[bin];
+		uint32_t spare_second = spare.second[bin];
+		uint32_t next_spare = least != UINT32_MAX ? spare_least : spare_second;
+
+		sketch->minhashes[bin][0] = (uint16_t) (least != UINT32_MAX ? least : spare_least);
+		sketch->minhashes[bin][1] = (uint16_t) (second != UINT32_MAX ? second : next_spare);
 	}
 }
 
 INLINE void
 minhash_rows(const SimilarLaunch *launch, uint32_t item)
 {
+	uint32_t factors[MINHASH_BINS];
+
+	ALL_BINS_AT_ONCE
+	for (uint32_t bin = 0; bin < MINHASH_BINS; bin++)
+		factors[bin] = (uint32_t) hash_mix(HASH_SEED, bin) | 1;
 	FOR_ITEM_ROWS(query, item, launch->queries.count)
 	{
 		SimilarRow row = launch->queries.side.rows[query_row(launch, query)];
 
-		minhash_row(launch, &row, &launch->round.sketches[query]);
+		minhash_row(launch, &row, factors, &launch->round.sketches[query]);
 	}
 }
 
