@@ -22,12 +22,19 @@ __launch_bounds__(SIMILAR_WARPS *LANES) similar_kernel(const __grid_constant__ S
 
 /* In the order of SimilarKernel. */
 static void (*const similar_kernels[SIMILAR_KERNELS])(SimilarLaunch) = {
-	similar_kernel<SIMILAR_DESCRIBE>,		 similar_kernel<SIMILAR_COMPARE_SETS>,
-	similar_kernel<SIMILAR_COMPARE_VECTORS>, similar_kernel<SIMILAR_LIST_HASHES>,
-	similar_kernel<SIMILAR_FIND_TWINS>,		 similar_kernel<SIMILAR_FIND_CENTRE>,
-	similar_kernel<SIMILAR_DRAW_PLANES>,	 similar_kernel<SIMILAR_MINHASH>,
-	similar_kernel<SIMILAR_PROJECT>,		 similar_kernel<SIMILAR_INSERT>,
-	similar_kernel<SIMILAR_SEARCH>,			 similar_kernel<SIMILAR_JUDGE>};
+	similar_kernel<SIMILAR_DESCRIBE>,
+	similar_kernel<SIMILAR_COMPARE_SETS>,
+	similar_kernel<SIMILAR_COMPARE_VECTORS>,
+	similar_kernel<SIMILAR_LIST_HASHES>,
+	similar_kernel<SIMILAR_FIND_TWINS>,
+	similar_kernel<SIMILAR_FIND_CENTRE>,
+	similar_kernel<SIMILAR_DRAW_PLANES>,
+	similar_kernel<SIMILAR_MINHASH>,
+	similar_kernel<SIMILAR_PROJECT>,
+	similar_kernel<SIMILAR_INSERT>,
+	similar_kernel<SIMILAR_SEARCH>,
+	similar_kernel<SIMILAR_JUDGE>,
+	similar_kernel<SIMILAR_WEIGH>};
 
 void
 cuda_launch_similar(void *stream, const SimilarLaunch *launch)

@@ -36,14 +36,37 @@ describe_rows(const SimilarLaunch *launch, uint32_t item)
 }
 
 INLINE void
-compare_sets(const SimilarLaunch *launch, uint32_t query)
+compare_sets(const SimilarLaunch *launch, uint32_t *filter, uint32_t query)
 {
 	Seeker seeker = seeker_of(launch, query);
 
+	seeker_fill_filter(launch, &seeker, filter);
 	for (uint32_t first = launch->stripe_first; first < launch->stripe_end; first += LANES)
 		warp_offer(launch, &seeker,
 				   first + LANE < launch->stripe_end ? score_set(launch, &seeker, first + LANE)
 													 : 0);
+}
+
+/*
+ * Counts the elements that comparing a query with some right rows would read. Its list is complete
+ * by now, so the count is the same on every device.
+ */
+INLINE void
+weigh_comparison(const SimilarLaunch *launch, uint32_t query)
+{
+	Seeker seeker = seeker_of(launch, query);
+	int elements = 0;
+
+	FOR_LANES(at, WEIGHED_ROWS)
+	{
+		uint32_t row =
+			(uint32_t) (hash_mix(launch->seed, query * WEIGHED_ROWS + at) % launch->right.count);
+
+		elements += marks_allow(launch, &seeker, row) ? (int) launch->right.rows[row].size : 0;
+	}
+	elements = warp_sum(elements);
+	if (LANE == 0)
+		atomic_add64(launch->elements_read, (uint64_t) elements);
 }
 
 /* The last query stands in for those that a group lacks. */
@@ -71,21 +94,33 @@ compare_vectors(const SimilarLaunch *launch, uint32_t group)
 	uint32_t members = LESSER(launch->queries.count - group * VECTOR_GROUP, VECTOR_GROUP);
 	const float *vectors[VECTOR_GROUP];
 	Seeker seekers[VECTOR_GROUP];
+	float bars[VECTOR_GROUP];
 
 	group_vectors(launch, group, vectors);
-	for (uint32_t at = 0; at < members; at++)
-		seekers[at] = seeker_of(launch, group * VECTOR_GROUP + at);
+	for (int at = 0; at < VECTOR_GROUP; at++)
+	{
+		seekers[at] = seeker_of(launch, group_query(launch, group, at));
+		bars[at] = product_bar(&seekers[at]);
+	}
 	for (uint32_t first = launch->stripe_first; first < launch->stripe_end; first += LANES)
 	{
 		/* Lanes past the end repeat the last row, and equal offers count once. */
 		uint32_t row = LESSER(first + LANE, launch->stripe_end - 1);
 		float products[VECTOR_GROUP];
+		int hopeful = 0;
 
 		dot_products(side_vector(&launch->right, row, launch->dimensions), vectors, VECTOR_GROUP,
 					 launch->dimensions, products);
+		for (int at = 0; at < VECTOR_GROUP; at++)
+			hopeful += products[at] >= bars[at];
+		if (!warp_any(hopeful > 0))
+			continue;
 		for (uint32_t at = 0; at < members; at++)
+		{
 			warp_offer(launch, &seekers[at],
 					   cosine_neighbour(launch, &seekers[at], row, products[at]));
+			bars[at] = product_bar(&seekers[at]);
+		}
 	}
 }
 
@@ -117,7 +152,7 @@ hash_place(const uint64_t *hashes, uint32_t low, uint32_t high, uint64_t hash)
 
 /* Equal values are found apart from the tables, so that no reservoir can drop them. */
 INLINE void
-find_twins(const SimilarLaunch *launch, uint32_t query)
+find_twins(const SimilarLaunch *launch, uint32_t *filter, uint32_t query)
 {
 	Seeker seeker = seeker_of(launch, query);
 	uint32_t first = hash_place(launch->hashes, 0, launch->right.count, seeker.row.hash);
@@ -126,7 +161,7 @@ find_twins(const SimilarLaunch *launch, uint32_t query)
 
 	while (count < most && launch->hashes[first + count] == seeker.row.hash)
 		count++;
-	warp_offer_rows(launch, &seeker, launch->hashed_rows + first, count);
+	warp_offer_rows(launch, &seeker, launch->hashed_rows + first, count, filter);
 }
 
 /* A neighbour counts if it is as similar as the worst true one. */

@@ -16,7 +16,10 @@ similar_run(SimilarKernel kernel, const SimilarLaunch *launch, SimilarScratch *s
 			describe_rows(launch, item);
 			break;
 		case SIMILAR_COMPARE_SETS:
-			compare_sets(launch, item);
+			compare_sets(launch, scratch->filter, item);
+			break;
+		case SIMILAR_WEIGH:
+			weigh_comparison(launch, item);
 			break;
 		case SIMILAR_COMPARE_VECTORS:
 			compare_vectors(launch, item);
@@ -25,7 +28,7 @@ similar_run(SimilarKernel kernel, const SimilarLaunch *launch, SimilarScratch *s
 			list_hashes(launch, item);
 			break;
 		case SIMILAR_FIND_TWINS:
-			find_twins(launch, item);
+			find_twins(launch, scratch->filter, item);
 			break;
 		case SIMILAR_FIND_CENTRE:
 			find_centre(launch, item);

@@ -26,6 +26,8 @@ typedef enum SimilarKind
 #define MOST_CANDIDATES (RESERVOIR_SLOTS * COUNTER_CELLS)
 #define MINHASH_BINS 64
 #define PLANES 256
+/* The right rows for each query by which the cost of comparing sets is estimated. */
+#define WEIGHED_ROWS 32
 
 typedef struct SimilarRow
 {
@@ -81,6 +83,7 @@ typedef enum SimilarKernel
 	SIMILAR_INSERT,			 /* for each query */
 	SIMILAR_SEARCH,			 /* for each query */
 	SIMILAR_JUDGE,			 /* for each query */
+	SIMILAR_WEIGH,			 /* for each query */
 	SIMILAR_KERNELS
 } SimilarKernel;
 
@@ -132,6 +135,7 @@ typedef struct SimilarLaunch
 	LshRound round;
 	const Neighbour *truth; /* for each query */
 	Hits *hits;
+	uint64_t *elements_read;
 } SimilarLaunch;
 
 INLINE Neighbour

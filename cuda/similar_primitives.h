@@ -65,4 +65,32 @@ octet_add_product(Octet *sum, const Octet *one, const float *other)
 
 #endif
 
+/* Adds up the parts of each of a constant number of sums, in one order on every device. */
+INLINE void
+octet_totals(const Octet *sums, int count, float *totals)
+{
+#if defined(__AVX2__) && !defined(__CUDACC__)
+	if (count == VECTOR_GROUP)
+	{
+		__m256 halves[4];
+
+		UNROLL_GROUP
+		for (int at = 0; at < 4; at++)
+			halves[at] = _mm256_permute2f128_ps(sums[at].parts, sums[at + 4].parts, 0x20) +
+						 _mm256_permute2f128_ps(sums[at].parts, sums[at + 4].parts, 0x31);
+		_mm256_storeu_ps(totals, _mm256_hadd_ps(_mm256_hadd_ps(halves[0], halves[1]),
+												_mm256_hadd_ps(halves[2], halves[3])));
+		return;
+	}
+#endif
+	UNROLL_GROUP
+	for (int at = 0; at < count; at++)
+	{
+		const Octet sum = sums[at];
+
+		totals[at] = ((sum.parts[0] + sum.parts[4]) + (sum.parts[1] + sum.parts[5])) +
+					 ((sum.parts[2] + sum.parts[6]) + (sum.parts[3] + sum.parts[7]));
+	}
+}
+
 #endif

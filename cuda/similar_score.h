@@ -9,6 +9,11 @@
 #include "similar_primitives.h"
 #include "value.h"
 
+/* Below the product of any vector with itself. */
+#define NEARLY_ONE 0.999f
+#define FILTER_WORDS 1024
+#define FILTER_WORDS_AN_ELEMENT 16
+
 /* The dot products of one vector with a constant number of others. */
 INLINE void
 dot_products(const float *one, const float *const *others, int count, uint32_t dimensions,
@@ -24,14 +29,7 @@ dot_products(const float *one, const float *const *others, int count, uint32_t d
 		for (int at = 0; at < count; at++)
 			octet_add_product(&sums[at], &part, others[at] + first);
 	}
-	UNROLL_GROUP
-	for (int at = 0; at < count; at++)
-	{
-		const Octet sum = sums[at];
-
-		products[at] = ((sum.parts[0] + sum.parts[4]) + (sum.parts[1] + sum.parts[5])) +
-					   ((sum.parts[2] + sum.parts[6]) + (sum.parts[3] + sum.parts[7]));
-	}
+	octet_totals(sums, count, products);
 }
 
 INLINE const float *
@@ -66,6 +64,8 @@ typedef struct Seeker
 	Neighbour floor; /* what an offer must beat */
 	uint32_t itself; /* among all right rows */
 	bool improved;
+	const uint32_t *filter; /* of a set: a bit for each element, and room for few false hits */
+	uint32_t filter_bits;
 } Seeker;
 
 INLINE void
@@ -82,8 +82,12 @@ seeker_of(const SimilarLaunch *launch, uint32_t query)
 	const Queries *queries = &launch->queries;
 	uint32_t row = query_row(launch, query);
 	Seeker seeker = {queries->side.rows[row],
-					 queries->lists + (size_t) (queries->first + query) * launch->k, 0,
-					 launch->is_self_join ? queries->side.first + row : UINT32_MAX, false};
+					 queries->lists + (size_t) (queries->first + query) * launch->k,
+					 0,
+					 launch->is_self_join ? queries->side.first + row : UINT32_MAX,
+					 false,
+					 NULL,
+					 0};
 
 	seeker_read_floor(launch, &seeker);
 	return seeker;
@@ -132,6 +136,49 @@ warp_offer(const SimilarLaunch *launch, Seeker *seeker, Neighbour offer)
 }
 
 INLINE uint32_t
+filter_bit(const Seeker *seeker, uint64_t element)
+{
+	return (uint32_t) (element * 0x9e3779b97f4a7c15 >> (64 - seeker->filter_bits));
+}
+
+/* `filter` is the warp's own, and has FILTER_WORDS. */
+INLINE void
+seeker_fill_filter(const SimilarLaunch *launch, Seeker *seeker, uint32_t *filter)
+{
+	uint32_t words = LESSER(seeker->row.size * FILTER_WORDS_AN_ELEMENT, FILTER_WORDS);
+
+	seeker->filter = filter;
+	seeker->filter_bits = 64 - leading_zeros(words * 32 - 1);
+	FOR_LANES(at, 1u << (seeker->filter_bits - 5))
+		filter[at] = 0;
+	warp_sync();
+	for (uint32_t at = 0; LANE == 0 && at < seeker->row.size; at++)
+	{
+		uint32_t bit = filter_bit(seeker, row_element(&launch->queries.side, &seeker->row, at,
+													  launch->kind == SIMILAR_WIDE_SETS));
+
+		filter[bit / 32] |= 1u << bit % 32;
+	}
+	warp_sync();
+}
+
+/* No fewer than the common elements. Unlike a merge, it has no step that waits for the last. */
+INLINE uint32_t
+count_filtered(const SimilarLaunch *launch, const Seeker *seeker, const SimilarRow *right,
+			   bool wide)
+{
+	uint32_t passed = 0;
+
+	for (uint32_t at = 0; at < right->size; at++)
+	{
+		uint32_t bit = filter_bit(seeker, row_element(&launch->right, right, at, wide));
+
+		passed += seeker->filter[bit / 32] >> bit % 32 & 1;
+	}
+	return LESSER(passed, seeker->row.size);
+}
+
+INLINE uint32_t
 count_common(const SimilarLaunch *launch, const SimilarRow *left, const SimilarRow *right,
 			 bool wide)
 {
@@ -155,9 +202,9 @@ jaccard_neighbour(const SimilarLaunch *launch, uint32_t row, uint32_t common, ui
 	return neighbour_of((float) common / (float) (both - common), launch->right.first + row);
 }
 
-/* May give 0 in place of a neighbour that is not above the floor. */
-INLINE Neighbour
-score_set(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row)
+/* Whether the marks of two sets allow a neighbour above the floor. */
+INLINE bool
+marks_allow(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row)
 {
 	const SimilarRow *left = &seeker->row;
 	const SimilarRow *right = &launch->right.rows[row];
@@ -167,23 +214,49 @@ score_set(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row)
 		count_bits(left->marks[0] ^ right->marks[0]) + count_bits(left->marks[1] ^ right->marks[1]);
 	float nearly_floor = neighbour_similarity(seeker->floor) * 0.9999f;
 
-	if ((float) (both - apart) < nearly_floor * (float) (both + apart) ||
-		jaccard_neighbour(launch, row, (both - apart) / 2, both) <= seeker->floor)
+	return (float) (both - apart) >= nearly_floor * (float) (both + apart) &&
+		   jaccard_neighbour(launch, row, (both - apart) / 2, both) > seeker->floor;
+}
+
+INLINE Neighbour
+score_elements(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row, bool wide)
+{
+	const SimilarRow *right = &launch->right.rows[row];
+	uint32_t both = seeker->row.size + right->size;
+
+	if (launch->right.first + row == seeker->itself ||
+		jaccard_neighbour(launch, row, count_filtered(launch, seeker, right, wide), both) <=
+			seeker->floor)
 		return 0;
-	return jaccard_neighbour(launch, row,
-							 launch->kind == SIMILAR_WIDE_SETS
-								 ? count_common(launch, left, right, true)
-								 : count_common(launch, left, right, false),
-							 both);
+	return jaccard_neighbour(launch, row, count_common(launch, &seeker->row, right, wide), both);
+}
+
+/* May give 0 in place of a neighbour that is not above the floor. */
+INLINE Neighbour
+score_set(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row)
+{
+	if (!marks_allow(launch, seeker, row))
+		return 0;
+	return launch->kind == SIMILAR_WIDE_SETS ? score_elements(launch, seeker, row, true)
+											 : score_elements(launch, seeker, row, false);
 }
 
 /* Rounding must not take a cosine out of its range, nor make equal vectors differ. */
 INLINE Neighbour
 cosine_neighbour(const SimilarLaunch *launch, const Seeker *seeker, uint32_t row, float product)
 {
-	if (product > 0.999f && (product > 1 || seeker->row.hash == launch->right.rows[row].hash))
+	if (product > NEARLY_ONE && (product > 1 || seeker->row.hash == launch->right.rows[row].hash))
 		product = 1;
 	return neighbour_of(GREATER(product, -1.0f), launch->right.first + row);
+}
+
+/* No lesser product makes a neighbour above the floor. */
+INLINE float
+product_bar(const Seeker *seeker)
+{
+	float similarity = neighbour_similarity(seeker->floor);
+
+	return similarity > -1 ? LESSER(similarity, NEARLY_ONE) : -2;
 }
 
 /* Lanes past the end repeat the last row, and equal offers count once. */
@@ -211,14 +284,18 @@ warp_offer_vectors(const SimilarLaunch *launch, Seeker *seeker, const uint32_t *
 }
 
 INLINE void
-warp_offer_rows(const SimilarLaunch *launch, Seeker *seeker, const uint32_t *rows, uint32_t count)
+warp_offer_rows(const SimilarLaunch *launch, Seeker *seeker, const uint32_t *rows, uint32_t count,
+				uint32_t *filter)
 {
 	if (launch->kind == SIMILAR_VECTORS)
+	{
 		warp_offer_vectors(launch, seeker, rows, count);
-	else
-		for (uint32_t first = 0; first < count; first += LANES)
-			warp_offer(launch, seeker,
-					   first + LANE < count ? score_set(launch, seeker, rows[first + LANE]) : 0);
+		return;
+	}
+	seeker_fill_filter(launch, seeker, filter);
+	for (uint32_t first = 0; first < count; first += LANES)
+		warp_offer(launch, seeker,
+				   first + LANE < count ? score_set(launch, seeker, rows[first + LANE]) : 0);
 }
 
 #endif

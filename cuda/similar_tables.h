@@ -33,7 +33,11 @@ typedef struct Bucket
 /* A warp's own. */
 typedef struct SimilarScratch
 {
-	uint32_t cells[COUNTER_CELLS][RESERVOIR_SLOTS];
+	union
+	{
+		uint32_t cells[COUNTER_CELLS][RESERVOIR_SLOTS];
+		uint32_t filter[FILTER_WORDS];
+	};
 	uint32_t cells_used[RESERVOIR_SLOTS];
 	union
 	{
@@ -222,7 +226,7 @@ search_tables(const SimilarLaunch *launch, SimilarScratch *scratch, uint32_t que
 	warp_sync();
 	FOR_LANES(at, count)
 		prefetch_line(&launch->right.rows[scratch->candidates[at]]);
-	warp_offer_rows(launch, &seeker, scratch->candidates, count);
+	warp_offer_rows(launch, &seeker, scratch->candidates, count, scratch->filter);
 	if (LANE == 0 && seeker.improved)
 		atomic_add32(&round->counts->improved, 1);
 	if (LANE == 0 && seeker.list[0] != 0)

@@ -72,6 +72,14 @@ typedef struct SimilarProgress
 	bool fell_short;
 } SimilarProgress;
 
+/* A round scores too few candidates to fill a very long list. */
+static inline bool
+similar_may_hash(const SimilarSpec *spec)
+{
+	return spec->method == SIMILAR_AUTO ? spec->recall < 1 && spec->k <= MOST_CANDIDATES / 4
+										: spec->method == SIMILAR_LSH;
+}
+
 /* The device memory of a left row, besides its SimilarRow and its words. */
 static inline uint64_t
 similar_left_overhead(const SimilarSpec *spec)
@@ -83,9 +91,9 @@ similar_left_overhead(const SimilarSpec *spec)
 static inline uint64_t
 similar_right_overhead(const SimilarSpec *spec)
 {
-	return spec->method == SIMILAR_EXACT
-			   ? 0
-			   : LEAST_ROUND_TABLES * sizeof(uint32_t) * RESERVOIR_SLOTS / ROWS_A_RESERVOIR;
+	return similar_may_hash(spec)
+			   ? LEAST_ROUND_TABLES * sizeof(uint32_t) * RESERVOIR_SLOTS / ROWS_A_RESERVOIR
+			   : 0;
 }
 
 /* Left over by the batches, since a table has a whole number of reservoirs. */

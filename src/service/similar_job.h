@@ -19,6 +19,8 @@ typedef struct SimilarJob
 	Owner memory;
 	SimilarLaunch launch; /* what all launches share; its queries are all left rows */
 	Queries sample;		  /* its lists are the true neighbours */
+	uint32_t best_trial;  /* of key lengths */
+	bool trial_is_settled;
 	uint64_t left_words;
 	uint64_t right_words;
 	SimilarProgress progress;

@@ -20,6 +20,8 @@
 #define USUAL_TRIAL_LEAD 3
 /* If a trial finds this share, longer keys will do, and bring fewer false candidates. */
 #define AMPLE_TRIAL_RECALL 0.8
+/* A trial that finds this many also serves the later right batches. */
+#define TELLING_TRIAL_FINDS 100
 /* The rounds, with the trial, that a search is expected to take. */
 #define USUAL_SET_ROUNDS 6
 #define USUAL_VECTOR_ROUNDS 16
@@ -33,6 +35,7 @@ typedef struct Search
 	SimilarJob *job;
 	Owner memory;
 	SimilarLaunch launch;
+	double words_read; /* in comparing a pair; all, until the sample shows better */
 	uint32_t rounds;
 } Search;
 
@@ -56,21 +59,27 @@ candidates_scored(const SimilarJob *job)
 	return LESSER(LEAST_CANDIDATES + CANDIDATES_A_NEIGHBOUR * job->spec.k, MOST_CANDIDATES);
 }
 
+static double
+mean_words(const SimilarJob *job)
+{
+	return (double) job->right_words / job->launch.right.count;
+}
+
 /* Costs are roughly nanoseconds of one core. */
 static double
-comparison_cost(const SimilarJob *job, uint32_t queries)
+comparison_cost(const Search *search, uint32_t queries)
 {
-	double words = (double) job->right_words / job->launch.right.count;
+	const SimilarJob *job = search->job;
 
 	return (double) queries * job->launch.right.count *
-		   (has_vectors(job) ? 2 + words / 32 : 1 + words / 8);
+		   (has_vectors(job) ? 2 + search->words_read / 32 : 2 + search->words_read * 1.25);
 }
 
 static double
 round_cost(const SimilarJob *job)
 {
-	double words = (double) job->right_words / job->launch.right.count;
-	double sketch = has_vectors(job) ? PLANES * words / 32 : 1000 + 2 * words;
+	double words = mean_words(job);
+	double sketch = has_vectors(job) ? PLANES * words / 32 : 100 + 8 * words;
 	double score = has_vectors(job) ? 10 + words / 4 : 5 + words / 2;
 
 	return job->launch.right.count * (sketch + 1000) +
@@ -78,17 +87,17 @@ round_cost(const SimilarJob *job)
 }
 
 static bool
-search_is_worthwhile(const SimilarJob *job)
+search_is_worthwhile(const Search *search)
 {
+	const SimilarJob *job = search->job;
 	uint32_t queries = job->launch.queries.count;
 	uint32_t rounds = has_vectors(job) ? USUAL_VECTOR_ROUNDS : USUAL_SET_ROUNDS;
 
-	if (job->spec.method != SIMILAR_AUTO)
-		return job->spec.method == SIMILAR_LSH;
-	/* A round scores too few candidates to fill a very long list. */
-	return job->spec.recall < 1 && job->spec.k <= MOST_CANDIDATES / 4 &&
-		   comparison_cost(job, SAMPLE_ROWS) + rounds * round_cost(job) <
-			   comparison_cost(job, queries);
+	if (job->spec.method == SIMILAR_LSH)
+		return true;
+	return similar_may_hash(&job->spec) &&
+		   comparison_cost(search, SAMPLE_ROWS) + rounds * round_cost(job) <
+			   comparison_cost(search, queries);
 }
 
 static void
@@ -105,6 +114,22 @@ compare_sample(SimilarJob *job)
 			&job->memory, sample->count * similar_left_overhead(&job->spec), PASSING);
 	}
 	job_compare(job, SIMILAR_SAMPLING, *sample);
+}
+
+/* The marks of small sets with close neighbours rule out most pairs, and those of others none. */
+static void
+weigh_comparisons(Search *search)
+{
+	SimilarJob *job = search->job;
+	SimilarLaunch launch = search->launch;
+	uint64_t elements = 0;
+
+	launch.queries = job->sample;
+	launch.elements_read = memory_allocate_zeros(&search->memory, sizeof(elements), PASSING);
+	job_run(job, launch, SIMILAR_WEIGH, job->sample.count);
+	if (job_is_sound(job))
+		job_read_back(job, &elements, launch.elements_read, sizeof(elements));
+	search->words_read = (double) elements / job->sample.count / WEIGHED_ROWS;
 }
 
 static void
@@ -289,6 +314,7 @@ run_trials(Search *search, Estimate *trials)
 static void
 choose_key_lengths(Search *search)
 {
+	SimilarJob *job = search->job;
 	Estimate trials[TRIAL_LENGTHS] = {0};
 	uint32_t best = USUAL_TRIAL;
 
@@ -297,9 +323,8 @@ choose_key_lengths(Search *search)
 	for (uint32_t at = 0; at + 1 < TRIAL_LENGTHS; at++)
 		if (trials[at].found + trials[at + 1].found > trials[best].found + trials[best + 1].found)
 			best = at;
-	best += best < USUAL_TRIAL && trials[best + 1].recall >= AMPLE_TRIAL_RECALL;
-	for (uint32_t table = 0; table < MOST_ROUND_TABLES; table++)
-		search->launch.round.key_lengths[table] = trial_length(search, best + table % 2);
+	job->trial_is_settled = trials[best].found >= TELLING_TRIAL_FINDS;
+	job->best_trial = best + (best < USUAL_TRIAL && trials[best + 1].recall >= AMPLE_TRIAL_RECALL);
 }
 
 /*
@@ -307,20 +332,27 @@ choose_key_lengths(Search *search)
  * have improved so few of all rows that little can be left to find.
  */
 static bool
-recall_holds(Search *search)
+recall_holds(Search *search, Estimate estimate)
 {
 	SimilarJob *job = search->job;
-	Estimate estimate = estimate_recall(search, job->launch.queries.lists, job->sample.stride);
 	double misses = 1 - job->spec.recall;
 	RoundCounts counts;
 
 	job_read_back(job, &counts, search->launch.round.counts, sizeof(counts));
-	job->progress.recall = estimate.rows > 0 ? estimate.recall : -1;
 	if (estimate.recall - STANDARD_ERRORS * estimate.error < job->spec.recall)
 		return false;
 	/* With no miss among n rows, their share is below 3 / n at 95% confidence. */
 	return job->sample.stride == 1 || estimate.rows * misses >= 3 ||
 		   counts.improved <= counts.matched * misses / 2;
+}
+
+/* The least that is to be expected: each round misses the same share, by a hopeful estimate. */
+static double
+rounds_to_go(const SimilarJob *job, Estimate estimate, uint32_t rounds)
+{
+	double hope = estimate.recall + STANDARD_ERRORS * estimate.error + 3.0 / (estimate.rows + 1);
+
+	return hope < job->spec.recall ? rounds * (log1p(-job->spec.recall) / log1p(-hope) - 1) : 0;
 }
 
 static bool
@@ -330,18 +362,26 @@ run_rounds(Search *search)
 	LshRound *round = &search->launch.round;
 	double affordable = job->spec.method == SIMILAR_LSH
 							? INFINITY
-							: comparison_cost(job, job->launch.queries.count) / round_cost(job);
+							: comparison_cost(search, job->launch.queries.count) / round_cost(job);
 
-	choose_key_lengths(search);
-	for (uint32_t tables = 0;
-		 job_is_sound(job) && tables < MOST_TABLES && search->rounds < affordable;
-		 tables += round->tables)
+	if (!job->trial_is_settled)
+		choose_key_lengths(search);
+	for (uint32_t table = 0; table < MOST_ROUND_TABLES; table++)
+		round->key_lengths[table] = trial_length(search, job->best_trial + table % 2);
+	for (uint32_t rounds = 1; job_is_sound(job); rounds++)
 	{
+		Estimate estimate;
+
 		build_tables(search);
 		run_on_sketches(search, SIMILAR_SEARCHING, job->launch.queries, SIMILAR_SEARCH);
+		estimate = estimate_recall(search, job->launch.queries.lists, job->sample.stride);
 		job->progress.tables += round->tables;
-		if (recall_holds(search))
+		job->progress.recall = estimate.rows > 0 ? estimate.recall : -1;
+		if (job_is_sound(job) && recall_holds(search, estimate))
 			return true;
+		if (rounds * round->tables >= MOST_TABLES || rounds >= affordable ||
+			rounds_to_go(job, estimate, rounds) > affordable)
+			break;
 	}
 	job->progress.fell_short |= job->spec.method == SIMILAR_LSH;
 	return job->spec.method == SIMILAR_LSH;
@@ -350,22 +390,25 @@ run_rounds(Search *search)
 bool
 similar_search(SimilarJob *job)
 {
-	Search search = {.job = job, .memory = {.budget = &job->budget}, .launch = job->launch};
-	/* The sample's true neighbours cover all batches so far, so the first decides if there is one.
-	 */
-	bool has_sample =
-		job->launch.right.first == 0 ? search_is_worthwhile(job) : job->sample.count > 0;
-	bool is_done;
+	Search search = {.job = job,
+					 .memory = {.budget = &job->budget},
+					 .launch = job->launch,
+					 .words_read = mean_words(job)};
+	bool is_done = false;
 
-	if (!has_sample)
+	/* The sample's neighbours cover all batches so far, so the first decides if there is one. */
+	if (job->launch.right.first == 0 ? !search_is_worthwhile(&search) : job->sample.count == 0)
 		return false;
-	job->progress.method = SIMILAR_LSH;
 	compare_sample(job);
-	if (!search_is_worthwhile(job))
-		return false;
-	find_twins(job);
-	prepare_rounds(&search);
-	is_done = run_rounds(&search);
+	if (!has_vectors(job))
+		weigh_comparisons(&search);
+	if (search_is_worthwhile(&search))
+	{
+		job->progress.method = SIMILAR_LSH;
+		find_twins(job);
+		prepare_rounds(&search);
+		is_done = run_rounds(&search);
+	}
 	memory_release_all(&search.memory);
 	return is_done;
 }

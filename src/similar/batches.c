@@ -8,6 +8,8 @@
 #include "shared_state.h"
 #include "utils/tuplestore.h"
 
+#define MEGABYTE ((uint64) 1 << 20)
+
 const char *const similar_method_names[] = {"auto", "exact", "lsh"};
 
 static const char *const phase_names[] = {"loading", "sampling", "building", "searching",
@@ -42,6 +44,12 @@ typedef struct Run
 	Feeder right;
 	uint32 rows_returned; /* of the left input */
 } Run;
+
+static uint64
+work_memory(void)
+{
+	return (uint64) gpujoin_settings.work_mem * 1024;
+}
 
 static uint64
 words_between(const SimilarInput *input, uint32 first, uint32 end)
@@ -93,6 +101,22 @@ begin_batch(Feeder *feeder, uint32 first)
 	feeder->batch_end = batch_end(feeder, first);
 }
 
+static uint64
+whole_size(const Feeder *feeder)
+{
+	return size_between(feeder->input, 0, feeder->input->rows, feeder->overhead);
+}
+
+/* The one batch of a self-join serves as both sides. */
+static uint64
+memory_for_one_batch(const Run *run)
+{
+	const Feeder *right = &run->right;
+
+	return SIMILAR_SPARE_MEMORY + whole_size(&run->left) +
+		   (run->spec.is_self_join ? right->input->rows * right->overhead : whole_size(right));
+}
+
 /* A side that needs less than half of the memory leaves the rest to the other. */
 static void
 share_memory(Run *run)
@@ -100,19 +124,35 @@ share_memory(Run *run)
 	Feeder *left = &run->left;
 	Feeder *right = &run->right;
 	uint64 memory = run->spec.memory - SIMILAR_SPARE_MEMORY;
-	uint64 left_size = size_between(left->input, 0, left->input->rows, left->overhead);
-	uint64 right_size = size_between(right->input, 0, right->input->rows, right->overhead);
 
 	run->spec.is_one_batch = run->spec.is_self_join &&
-							 left_size + right->input->rows * right->overhead <= memory &&
+							 memory_for_one_batch(run) <= run->spec.memory &&
 							 words_between(left->input, 0, left->input->rows) <= PG_UINT32_MAX;
 	if (run->spec.is_one_batch)
 		left->memory = right->memory = PG_UINT64_MAX;
 	else
 	{
-		left->memory = Min(left_size, memory - Min(right_size, memory / 2));
+		left->memory = Min(whole_size(left), memory - Min(whole_size(right), memory / 2));
 		right->memory = memory - left->memory;
 	}
+}
+
+static void
+announce_batches(Run *run)
+{
+	int64 left = count_batches(&run->left);
+	int64 right = count_batches(&run->right);
+
+	run->activity->progress.batch = 0;
+	run->activity->progress.batches = (int32) Min(left * right, PG_INT32_MAX);
+	/* Comparing all pairs loses nothing by batches, and hashing little while one side is whole. */
+	if (left > 1 && right > 1 && similar_may_hash(&run->spec))
+		ereport(NOTICE,
+				errmsg("the similarity join runs in " INT64_FORMAT " by " INT64_FORMAT " batches",
+					   left, right),
+				errdetail("Hashing is faster in one batch, which needs " UINT64_FORMAT " MB.",
+						  memory_for_one_batch(run) / MEGABYTE + 1),
+				run->spec.memory == work_memory() ? errhint("Raise gpujoin.work_mem.") : 0);
 }
 
 static void
@@ -230,7 +270,6 @@ similar_run_batches(SimilarSpec spec, const SimilarInputs *inputs, Activity *act
 			   {.input = inputs->left, .overhead = similar_left_overhead(&spec)},
 			   {.input = inputs->right, .overhead = similar_right_overhead(&spec)}};
 	bool fell_short = false;
-	int64 batches;
 
 	if (inputs->left->rows == 0 || inputs->right->rows == 0)
 		return;
@@ -242,12 +281,9 @@ similar_run_batches(SimilarSpec spec, const SimilarInputs *inputs, Activity *act
 	run.spec.right_rows = inputs->right->rows;
 	run.spec.is_self_join = inputs->left == inputs->right;
 	/* The cache may have half of the device. */
-	run.spec.memory =
-		Min((uint64) gpujoin_settings.work_mem * 1024, service_device()->memory_total / 16 * 7);
+	run.spec.memory = Min(work_memory(), service_device()->memory_total / 16 * 7);
 	share_memory(&run);
-	batches = count_batches(&run.left) * count_batches(&run.right);
-	activity->progress.batch = 0;
-	activity->progress.batches = (int32) Min(batches, PG_INT32_MAX);
+	announce_batches(&run);
 	while (run.left.batch_end < inputs->left->rows)
 	{
 		SimilarProgress outcome = join_left_batch(&run);

@@ -7,10 +7,11 @@ import lzma
 import tempfile
 import time
 
-from cluster import Database, tuned_settings
+from cluster import MIB, Database, tuned_settings
 from harness import installation
 from harness.server import GpuJoinServer
 from host import CORES, in_parallel
+from memory import SAMPLE_INTERVAL_S
 from options import add_list, number_above
 from tools import prepare_similarity
 
@@ -65,7 +66,7 @@ class Case:
             "DROP TABLE IF EXISTS sample, truth; CREATE TABLE sample AS"
             f" SELECT * FROM {left} ORDER BY md5(id::text) LIMIT {SAMPLE_ROWS}"
         )
-        self.exact_seconds = timed(database.execute, self.truth())
+        database.execute(self.truth())
 
     def call(self, left, right, arguments):
         right = f"'TABLE {right}'" if right else "NULL"
@@ -93,16 +94,22 @@ class Case:
         call = self.call(
             self.left, self.right, f"k => {K}, method => '{method}', recall => {recall}"
         )
-        with self.database.connect() as session:
+        with self.database.connect() as session, self.database.connect() as monitor:
             session.execute("SET gpujoin.mode = off; SET client_min_messages = debug1")
-            result = session.execute(
+            peak, start = 0, time.monotonic()
+            session.send(
                 f"CREATE TABLE found AS SELECT * FROM {call}"
                 " WHERE left_id IN (SELECT left_id FROM truth)"
             )
+            while session.is_busy():
+                peak = max(peak, int(monitor.value("SELECT max(memory_used) FROM gpujoin.devices")))
+                time.sleep(SAMPLE_INTERVAL_S)
+            seconds = time.monotonic() - start
+            result = session.receive()
         how = [notice.partition(": ")[2] for notice in result.notices if "method" in notice][-1]
         print(
             f"  {method:<5} asked {recall:<5} got {self.recall('found'):.3f}"
-            f" in {result.seconds:7.2f} s  ({how})",
+            f" in {seconds:7.2f} s, {peak / MIB:5.0f} MiB on the device  ({how})",
             flush=True,
         )
         self.database.execute("DROP TABLE found")
@@ -114,11 +121,18 @@ class Case:
         return self
 
     def time_exact(self):
-        """Takes off the time of a single left row, which is that of the feed."""
-        one_row = self.call("sample LIMIT 1", self.left, "method => 'exact'")
-        feed = timed(self.database.execute, f"SELECT count(*) FROM {one_row}")
-        seconds = feed + (self.exact_seconds - feed) * self.rows / SAMPLE_ROWS
-        print(f"  exact, scaled from {SAMPLE_ROWS} rows: {seconds:.0f} s", flush=True)
+        """Scales up a run with so many left rows that its feed is the lesser part."""
+
+        def seconds_for(rows):
+            call = self.call(f"{self.left} LIMIT {rows}", self.left, "method => 'exact'")
+            return timed(self.database.execute, f"SELECT count(*) FROM {call}")
+
+        feed = seconds_for(1)
+        rows = SAMPLE_ROWS
+        while (seconds := seconds_for(rows)) < max(3 * feed, 1) and rows < self.rows:
+            rows = min(4 * rows, self.rows)
+        seconds = feed + (seconds - feed) * self.rows / rows
+        print(f"  exact, scaled from {rows:,} rows: {seconds:.0f} s; feed {feed:.2f} s", flush=True)
 
     def time_trigrams(self):
         forms = {

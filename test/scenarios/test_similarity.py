@@ -1,6 +1,7 @@
 """The similarity join against pg_trgm and plain SQL, and while it runs."""
 
 import os
+import random
 import signal
 import unittest
 
@@ -58,12 +59,13 @@ class Similarity(Scenario):
         )
 
     def join(self, arguments):
-        """Returns the rows, and sets self.notes to the method of each left batch."""
+        """Returns the rows. Of self.notices, self.notes are the methods of the left batches."""
         result = self.session.execute(
             "SET LOCAL client_min_messages = debug1;"
             f" SELECT * FROM gpujoin.similarity_join({arguments})"
         )
-        self.notes = [note for note in result.notices if "similarity join" in note]
+        self.notes = [note for note in result.notices if "similarity join:" in note]
+        self.notices = result.notices
         return [(int(left), int(right), float(score)) for left, right, score in result.rows]
 
     def stock(self, kind, left, right, k, least):
@@ -103,6 +105,46 @@ class Similarity(Scenario):
         self.need("pg_trgm")
         self.check_against_stock("text", 1000)
 
+    def test_text_follows_the_encoding_and_locale_of_its_database(self):
+        self.need("pg_trgm")
+        databases = {
+            "ENCODING utf8 LOCALE 'C'": "éÉßİЖж語🙂",
+            "ENCODING sql_ascii LOCALE 'C'": "éÉ語",
+            "ENCODING latin1 LOCALE 'C'": "éÉßÿ°",
+            "ENCODING euc_jp LOCALE 'C'": "éЖж語本ｱ、",
+        }
+        if self.session.rows("SELECT FROM pg_collation WHERE collname = 'tr-x-icu'"):
+            databases["LOCALE_PROVIDER icu ICU_LOCALE 'tr'"] = "İıΣσς\u0307Ⱥⱥ"
+        for number, (options, letters) in enumerate(databases.items()):
+            with self.subTest(options), self.server.connect() as admin:
+                admin.execute(f"CREATE DATABASE words{number} TEMPLATE template0 {options}")
+                self.session = self.connect(database=f"words{number}")
+                draw = random.Random(number)
+                words = ["".join(draw.choices(f"aAiI1 -{letters}", k=9)) for _ in range(60)]
+                self.execute(
+                    "CREATE EXTENSION gpujoin; CREATE EXTENSION pg_trgm; CREATE TABLE item"
+                    f" (id, value) AS VALUES {', '.join(map(str, enumerate(words)))}"
+                )
+                stock = self.stock("text", "item", None, 100, 0)
+                self.assert_same(self.join("'TABLE item', k => 100"), stock)
+
+    def test_long_and_toasted_texts_have_it_too(self):
+        self.need("pg_trgm")
+        self.execute(
+            "CREATE TABLE item AS SELECT id, (SELECT string_agg(md5(i::text) || 'É', ' ')"
+            " FROM generate_series(id, id + id * id * id) i) || repeat('ab ', id % 2 * 9000)"
+            " AS value FROM generate_series(1, 12) id"
+        )
+        self.assert_same(self.join("'TABLE item'"), self.stock("text", "item", None, 10, 0))
+
+    def test_sets_of_any_size_may_repeat_zero_and_the_extremes(self):
+        self.execute(
+            "CREATE TABLE item AS SELECT id, ARRAY(SELECT (e * 7919 % 200 - 100) * 21474836"
+            " FROM generate_series(id, 2 * id) e) || '{0, 0, -1, -2147483648, 2147483647}' AS value"
+            " FROM unnest('{0, 1, 2, 3, 10, 100, 249, 250, 251, 1030}'::int[]) id"
+        )
+        self.assert_same(self.join("'TABLE item'"), self.stock("int[]", "item", None, 10, 0))
+
     def test_arrays_have_jaccard_similarity(self):
         self.check_against_stock("int[]", 300)
         self.check_against_stock("int8[]", 200)
@@ -129,9 +171,47 @@ class Similarity(Scenario):
             self.execute("SET gpujoin.work_mem = '400kB'; SET gpujoin.spill_memory = 0")
             self.assertEqual(self.join("'TABLE item', NULL, 5, 0.3, method => 'exact'"), exact)
             found = self.join(f"'TABLE item', {arguments}")
-            self.assertGreater(len(self.notes), 1)
+            self.assertIn(f"runs in {len(self.notes)} by", self.notices[0])
             self.assertGreaterEqual(self.recall(found, exact), 0.95)
             self.execute("RESET ALL")
+
+    def test_rows_that_share_ids_have_one_order_in_memory_and_in_files(self):
+        self.create("item", "int[]", 4000)
+        call = "'SELECT id % 50, value FROM item ORDER BY random()', method => 'lsh', recall => 0.1"
+        found = self.join(call)
+        self.assertGreater(len(found), 30000)
+        self.execute("SET gpujoin.spill_memory = 0; SET log_temp_files = 0")
+        self.assertEqual(self.join(call), found)
+        self.assertTrue(any("temporary file" in notice for notice in self.notices))
+
+    def test_a_query_may_run_in_parallel(self):
+        self.create("item", "text", 2000)
+        found = self.join("'TABLE item'")
+        self.execute(
+            "SET max_parallel_workers_per_gather = 2; SET min_parallel_table_scan_size = 0;"
+            "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;"
+            "SET auto_explain.log_min_duration = 0; SET auto_explain.log_nested_statements = on"
+        )
+        self.assertEqual(self.join("'TABLE item'"), found)
+        self.assertTrue(any('"Node Type": "Gather"' in notice for notice in self.notices))
+
+    def create_random_sets(self, rows, size, universe):
+        self.execute(
+            f"CREATE TABLE item AS SELECT id, ARRAY(SELECT hashint4(id * {size} + e) % {universe}"
+            f" FROM generate_series(1, {size}) e) FROM generate_series(1, {rows}) id"
+        )
+
+    def test_auto_compares_all_pairs_if_most_are_quickly_ruled_out(self):
+        self.create_random_sets(8000, 20, 2000)
+        self.join("'TABLE item', min_similarity => 0.5")
+        self.assertIn("method exact, 0 tables", self.notes[0])
+        self.join("'TABLE item'")
+        self.assertIn("method lsh", self.notes[0])
+
+    def test_auto_soon_gives_up_hashing_that_finds_too_little(self):
+        self.create_random_sets(3000, 100, 500000)
+        self.join("'TABLE item', recall => 0.9999")
+        self.assertIn("method exact, 32 tables", self.notes[0])
 
     def test_the_seed_chooses_the_tables(self):
         self.create("item", "int[]", 3000)
@@ -161,7 +241,7 @@ class Similarity(Scenario):
         wide = "'SELECT 1, ARRAY(SELECT generate_series(1, 30000))'"
         narrow = "'SELECT i, ARRAY[i] FROM generate_series(1, 10) i'"
         self.join(f"{narrow}, {wide}, method => 'lsh'")
-        self.assertIn("did not reach a recall of 0.95", self.notes[-1])
+        self.assertIn("did not reach a recall of 0.95", self.notices[-1])
 
     def start_endless_join(self):
         client = self.connect()

@@ -1,10 +1,13 @@
-SELECT plan(52);
+SELECT plan(61);
 
 CREATE TABLE person (id int, name text);
 INSERT INTO person VALUES (1, 'Ada Lovelace'), (2, 'ada lovelace!'), (3, 'Ada Lovelock'), (4, NULL), (5, ''), (6, '?!');
 CREATE SEQUENCE tickets;
 CREATE FUNCTION forget_all() RETURNS text LANGUAGE sql AS $$ DELETE FROM person RETURNING name $$;
 CREATE DOMAIN label AS varchar(20);
+CREATE DOMAIN tag AS int;
+CREATE DOMAIN tags AS tag[];
+CREATE EXTENSION citext;
 
 CREATE FUNCTION matches(left_query text, right_query text DEFAULT NULL, at_least float8 DEFAULT 0) RETURNS text
 STABLE RETURN (SELECT coalesce(string_agg(format('%s>%s %s', left_id, right_id, round(similarity::numeric, 3)), ', '), '')
@@ -22,6 +25,17 @@ SELECT is(matches($$ VALUES (1, '{-1, 2, 2, 3}'::int2[]), (2, '{}'), (3, '{7}') 
 SELECT is(matches($$ VALUES (1, '{3e38, 0}'::real[]), (2, '{-1e-40, 1e-40}'), (3, '{0, 0}'), (4, '{}') $$, NULL, -1),
     '1>2 -0.707, 2>1 -0.707', 'a cosine may be negative and ignores the length, and a zero vector matches nothing');
 SELECT is(matches($$ VALUES (7, 'same'), (7, 'same') $$), '7>7 1.000, 7>7 1.000', 'rows may share an id');
+SELECT is(matches($$ SELECT 1::tag, '[5:6]={1, 2}'::tags $$, $$ SELECT 2, '{2}'::tag[] $$), '1>2 0.500',
+    'a domain counts as its base type, and bounds do not count');
+SELECT is(matches($$ SELECT 1, 'Ada'::citext $$, $$ SELECT 2, 'ADA' $$), '1>2 1.000', 'citext is text');
+SELECT is(matches(E'/* all */ TABLE person; -- of them\n;', NULL, 1), '1>2 1.000, 2>1 1.000',
+    'a query may have comments and semicolons, and the bound may be 1');
+SELECT is(matches($$ VALUES (1, '{1, 0}'::real[]) $$, $$ VALUES (2, '{-0, -5}'::real[]), (3, '{-1e-9, 1}'), (4, '{-2, 0}') $$),
+    '1>2 0.000', 'a right angle meets the default bound');
+SELECT is(matches($$ VALUES (1, '{1, 2, 3}'::real[]) $$, $$ VALUES (2, '{-1, -2, -3}'::real[]) $$, -1),
+    '1>2 -1.000', 'opposite vectors meet the least bound');
+SELECT results_eq($$ SELECT right_id::int FROM gpujoin.similarity_join('SELECT 0, ''a''',
+    'SELECT i, ''a'' FROM generate_series(50, -50, -1) i', k => 3) $$, ARRAY[-50, -49, -48], 'ties go to the least ids');
 
 SELECT throws_ok(format('SELECT FROM gpujoin.similarity_join(''TABLE person'', %s)', argument), state, message, argument)
 FROM (VALUES
@@ -46,6 +60,8 @@ FROM (VALUES
     ('SELECT 1', '42804', 'left_query must return two columns, not 1'),
     ('SELECT name, id FROM person', '42804', 'the first column of left_query must be an integer, not text'),
     ('SELECT 1, ARRAY[1.5]', '42804', 'cannot compare the values of left_query, which have type numeric[]'),
+    ('SELECT 1, ''{1}''::float8[]', '42804', 'cannot compare the values of left_query, which have type double precision[]'),
+    ('TABLE person FOR UPDATE', '0A000', NULL),
     ('SELECT NULL::int, ''a''', '22004', 'left_query returned a NULL id'),
     ('SELECT 1, ARRAY[1, NULL]', '22004', 'cannot compare an array that contains NULL'),
     ('SELECT 1, ARRAY[[1], [2]]', '2202E', 'cannot compare a multidimensional array'),
@@ -60,6 +76,9 @@ FROM (VALUES
     ('SELECT 1, forget_all()', '25006', NULL),
     ('SELECT nextval(''tickets''), ''a''', '25006', NULL)
 ) bad (query, state, message);
+CREATE SCHEMA elsewhere CREATE TABLE person (id int, name int);
+SELECT throws_ok($$ SELECT matches('SELECT 1, set_config(''search_path'', ''elsewhere'', true)', 'TABLE person') $$,
+    '0A000', 'cached plan must not change result type', 'one query cannot change the columns of the other');
 SELECT lives_ok($$ SELECT matches('TABLE person'), nextval('tickets') $$, 'the caller may still write');
 
 SELECT is(matches('SELECT i, ARRAY(SELECT generate_series(i, 100000::int8)) FROM generate_series(1, 50001, 50000) i'),

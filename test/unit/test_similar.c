@@ -228,3 +228,30 @@ TEST(similar_join_fails_cleanly)
 	values.rows[50].size++;
 	CHECK_EQUAL(begin_self_join(&values, SIMILAR_LSH, 0.95, 1 << 20).value, FAILURE_PROTOCOL);
 }
+
+TEST(similar_join_refuses_a_broken_spec)
+{
+	size_t fields[] = {offsetof(SimilarSpec, is_self_join),
+					   offsetof(SimilarSpec, is_one_batch),
+					   offsetof(SimilarSpec, kind),
+					   offsetof(SimilarSpec, method),
+					   offsetof(SimilarSpec, k) + 1,
+					   offsetof(SimilarSpec, dimensions),
+					   offsetof(SimilarSpec, min_similarity) + 3,
+					   offsetof(SimilarSpec, recall) + 7};
+
+	client_request((Request){.kind = REQUEST_RESERVE, .size = SIMILAR_BUFFER_SIZE}, NO_PAYLOAD);
+	for (uint32_t at = 0; at < LENGTH(fields); at++)
+	{
+		SimilarSpec *spec = client_payload();
+		Reply reply;
+
+		describe_case("byte %zu", fields[at]);
+		*spec = (SimilarSpec){.k = K, .recall = 0.5, .memory = 1 << 20};
+		((uint8_t *) spec)[fields[at]] = 0x7f;
+		reply =
+			client_request((Request){.kind = REQUEST_SIMILAR, .size = sizeof(*spec)}, NO_PAYLOAD);
+		CHECK_EQUAL(reply.kind, REPLY_FAILED);
+		CHECK_EQUAL(reply.value, FAILURE_PROTOCOL);
+	}
+}
