@@ -7,6 +7,10 @@
 #include "storage/spin.h"
 #include "utils/timestamp.h"
 
+/* One join can feed another, or wait under a cursor. */
+#define ENTRIES_A_PROCESS 4
+#define MOST_TRIES 64
+
 typedef struct Board
 {
 	slock_t lock;
@@ -19,7 +23,7 @@ static int entry_count;
 void
 activity_install(void)
 {
-	entry_count = MaxConnections + max_worker_processes;
+	entry_count = (MaxConnections + max_worker_processes) * ENTRIES_A_PROCESS;
 	shared_area_declare("gpujoin activity", sizeof(Board) + entry_count * sizeof(ActivityEntry),
 						(void **) &board);
 }
@@ -37,14 +41,21 @@ claim_entry(int index, const ActivityEntry *entry)
 	return is_free;
 }
 
-static void
-free_entry(void *argument)
+void
+activity_end(Activity *activity)
 {
-	const Activity *activity = argument;
-
+	if (activity->entry < 0)
+		return;
 	SpinLockAcquire(&board->lock);
 	board->entries[activity->entry].pid = 0;
 	SpinLockRelease(&board->lock);
+	activity->entry = -1;
+}
+
+static void
+end_on_reset(void *activity)
+{
+	activity_end(activity);
 }
 
 Activity *
@@ -58,13 +69,16 @@ activity_begin(const char *operation)
 						   .progress = {"", "", -1, -1, -1, -1, -1, -1}};
 
 	strlcpy(entry.operation, operation, sizeof(entry.operation));
-	*activity = (Activity){entry.progress, -1, {free_entry, activity}};
-	for (int index = 0; index < entry_count && activity->entry < 0; index++)
+	*activity = (Activity){entry.progress, -1, {end_on_reset, activity}};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &activity->on_reset);
+	/* Each process begins at a place of its own, so the first try usually succeeds. */
+	for (int tries = 0; tries < MOST_TRIES && activity->entry < 0; tries++)
+	{
+		int index = (int) (((int64) MyProcPid * ENTRIES_A_PROCESS + tries) % entry_count);
+
 		if (claim_entry(index, &entry))
-		{
 			activity->entry = index;
-			MemoryContextRegisterResetCallback(CurrentMemoryContext, &activity->on_reset);
-		}
+	}
 	return activity;
 }
 
@@ -84,6 +98,15 @@ activity_set_phase(Activity *activity, const char *phase, int64 rows_done, int64
 	strlcpy(activity->progress.phase, phase, sizeof(activity->progress.phase));
 	activity->progress.rows_done = rows_done;
 	activity->progress.rows_total = rows_total;
+	activity_publish(activity);
+}
+
+/* Once there are batches, rows pass more than once and their count says little. */
+void
+activity_set_headway(Activity *activity, Headway headway)
+{
+	activity->progress.rows_done = headway.batches > 0 ? -1 : (int64) headway.source_rows;
+	activity->progress.batch = headway.batches > 0 ? (int32) headway.batches : -1;
 	activity_publish(activity);
 }
 

@@ -5,6 +5,7 @@
 #define GPUJOIN_ACTIVITY_H
 
 #include "datatype/timestamp.h"
+#include "protocol/protocol.h"
 
 /* An empty string or a negative number shows as NULL. */
 typedef struct ActivityProgress
@@ -32,18 +33,20 @@ typedef struct ActivityEntry
 typedef struct Activity
 {
 	ActivityProgress progress; /* the caller's to change, and then to publish */
-	int entry;				   /* -1 if all were taken */
+	int entry;				   /* -1 if all were taken, or it has ended */
 	MemoryContextCallback on_reset;
 } Activity;
 
 extern void activity_install(void);
 
-/* It is shown until the current memory context is reset, as it is by an error. */
+/* It is shown until it ends, or the current memory context is reset, as it is by an error. */
 extern Activity *activity_begin(const char *operation);
+extern void activity_end(Activity *activity);
 extern void activity_publish(const Activity *activity);
-/* Publishes too. */
+/* These two publish too. */
 extern void activity_set_phase(Activity *activity, const char *phase, int64 rows_done,
 							   int64 rows_total);
+extern void activity_set_headway(Activity *activity, Headway headway);
 
 extern int activity_entry_count(void);
 extern ActivityEntry activity_entry(int index);

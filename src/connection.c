@@ -11,7 +11,7 @@
 #include "protocol/channel.h"
 #include "shared_state.h"
 #include "storage/latch.h"
-#include "utils/wait_event.h"
+#include "wait_events.h"
 
 #define MOST_IDLE_LINES 2
 /* A larger buffer goes back to the service, where any connection can use it. */
@@ -149,19 +149,24 @@ connection_close(Connection *connection)
 	connection->failure = FAILURE_NONE;
 }
 
-static bool
-receive_reply(const Line *line, Reply *reply, int *descriptor)
+static Wait
+wait_for_request(RequestKind kind)
 {
-	static uint32 wait_event;
+	if (kind == REQUEST_RUN || kind == REQUEST_FILE || kind == REQUEST_SIMILAR)
+		return WAIT_RUN;
+	return kind == REQUEST_FEED || kind == REQUEST_ANSWER ? WAIT_TRANSFER : WAIT_SERVICE;
+}
+
+static bool
+receive_reply(const Line *line, Wait wait, Reply *reply, int *descriptor)
+{
 	Received received;
 
 	while ((received = channel_receive(line->socket, reply, sizeof(Reply), descriptor)) ==
 		   RECEIVED_NOTHING_YET)
 	{
-		if (wait_event == 0)
-			wait_event = named_wait_event("GpuJoinService");
 		WaitLatchOrSocket(MyLatch, WL_SOCKET_READABLE | WL_LATCH_SET | WL_EXIT_ON_PM_DEATH,
-						  line->socket, -1, wait_event);
+						  line->socket, -1, wait_event(wait));
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 	}
@@ -184,6 +189,16 @@ map_buffer(Line *line, int descriptor, size_t size)
 }
 
 static Reply
+take_note(Connection *connection, RequestKind kind, Reply reply)
+{
+	connection->queued_nanoseconds += reply.queued_nanoseconds;
+	counter_add(COUNTER_QUEUE_TIME, reply.queued_nanoseconds);
+	if (connection->activity != NULL && kind == REQUEST_RUN)
+		activity_set_headway(connection->activity, reply.headway);
+	return reply;
+}
+
+static Reply
 exchange(Connection *connection, Request request, int file)
 {
 	Line *line = &connection->line;
@@ -193,14 +208,14 @@ exchange(Connection *connection, Request request, int file)
 	CHECK_FOR_INTERRUPTS();
 	if (!connection_is_sound(connection) ||
 		!channel_send(line->socket, &request, sizeof(request), file) ||
-		!receive_reply(line, &reply, &descriptor))
+		!receive_reply(line, wait_for_request(request.kind), &reply, &descriptor))
 		connection_fail(connection, FAILURE_NO_SERVICE);
 	else if (descriptor != NO_DESCRIPTOR && !map_buffer(line, descriptor, reply.buffer_size))
 		connection_fail(connection, FAILURE_DEVICE_MEMORY);
 	else if (reply.kind == REPLY_FAILED)
 		connection_fail(connection, (Failure) reply.value);
 	else
-		return reply;
+		return take_note(connection, request.kind, reply);
 	return (Reply){.kind = REPLY_FAILED};
 }
 
@@ -229,9 +244,12 @@ connection_request(Connection *connection, Request request)
 {
 	Reply reply = exchange(connection, request, NO_DESCRIPTOR);
 
-	while (reply.kind == REPLY_FILE)
-		reply = exchange(connection, (Request){.kind = REQUEST_FILE, .pipeline = request.pipeline},
-						 enlarge_spill_file(connection, reply.value));
+	while (reply.kind == REPLY_FILE || reply.kind == REPLY_WORKING)
+		reply = reply.kind == REPLY_WORKING
+					? exchange(connection, request, NO_DESCRIPTOR)
+					: exchange(connection,
+							   (Request){.kind = REQUEST_FILE, .pipeline = request.pipeline},
+							   enlarge_spill_file(connection, reply.value));
 	return reply;
 }
 

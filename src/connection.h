@@ -7,6 +7,7 @@
 #ifndef GPUJOIN_CONNECTION_H
 #define GPUJOIN_CONNECTION_H
 
+#include "activity.h"
 #include "protocol/protocol.h"
 #include "storage/fd.h"
 
@@ -22,7 +23,9 @@ typedef struct Connection
 {
 	Line line;
 	Failure failure;
-	File spill_file; /* 0 until the service asks for one; an error closes it too */
+	File spill_file;	/* 0 until the service asks for one; an error closes it too */
+	Activity *activity; /* if it is set, it is given the headway of each run */
+	uint64 queued_nanoseconds;
 	MemoryContextCallback on_reset;
 } Connection;
 

@@ -17,7 +17,7 @@
 #include "supervisor.h"
 
 #ifdef PG_MODULE_MAGIC_EXT
-PG_MODULE_MAGIC_EXT(.name = "gpujoin", .version = "0.2.0");
+PG_MODULE_MAGIC_EXT(.name = "gpujoin", .version = "0.3.0");
 #else
 PG_MODULE_MAGIC;
 #endif

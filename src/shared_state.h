@@ -19,6 +19,7 @@ typedef enum Counter
 	COUNTER_PAGES_RESIDENT,
 	COUNTER_PAGES_STREAMED,
 	COUNTER_SERVICE_STARTS,
+	COUNTER_QUEUE_TIME, /* in nanoseconds */
 	COUNTERS
 } Counter;
 

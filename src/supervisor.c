@@ -68,6 +68,14 @@ stop_service_at_exit(int code, Datum argument)
 	stop_service();
 }
 
+/* The service dies with this process, and would leave its socket's file. */
+static void
+exit_at_once(SIGNAL_ARGS)
+{
+	unlink(SERVICE_SOCKET);
+	SignalHandlerForCrashExit(postgres_signal_arg);
+}
+
 /* Returns the socket that the service reports on, and that closes when it dies; or -1. */
 static int
 start_service(void)
@@ -117,25 +125,31 @@ wait_for(int socket, long milliseconds)
 			  events) == 0);
 }
 
-static void
+/* Returns whether it was healthy for a while. */
+static bool
 watch_service(int socket)
 {
 	DeviceReport device;
+	bool was_healthy = false;
 	char *cause;
 
 	wait_for(socket, -1);
 	if (read(socket, &device, sizeof(device)) == sizeof(device))
 	{
+		TimestampTz ready = GetCurrentTimestamp();
+
 		hints_clear();
 		service_state_set(service_pid, &device);
 		counter_add(COUNTER_SERVICE_STARTS, 1);
 		ereport(LOG, errmsg("gpujoin service (PID %d) is running on %s", service_pid, device.name));
 		wait_for(socket, -1);
+		was_healthy = TimestampDifferenceExceeds(ready, GetCurrentTimestamp(), HEALTHY_MS);
 	}
 	close(socket);
 	cause = wait_result_to_str(stop_service());
 	ereport(LOG, errmsg("gpujoin service stopped"), errdetail("%s", cause));
 	pfree(cause);
+	return was_healthy;
 }
 
 void
@@ -144,18 +158,17 @@ gpujoin_supervisor_main(Datum argument)
 	long delay = 0;
 
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	pqsignal(SIGQUIT, exit_at_once);
 	BackgroundWorkerUnblockSignals();
 	before_shmem_exit(stop_service_at_exit, 0);
 	for (;;)
 	{
-		TimestampTz started = GetCurrentTimestamp();
 		int socket = start_service();
 
-		if (socket != PGINVALID_SOCKET)
-			watch_service(socket);
-		if (TimestampDifferenceExceeds(started, GetCurrentTimestamp(), HEALTHY_MS))
+		if (socket != PGINVALID_SOCKET && watch_service(socket))
 			delay = 0;
 		delay = Min(Max(2 * delay, FIRST_DELAY_MS), LONGEST_DELAY_MS);
+		ereport(LOG, errmsg("gpujoin service will start again in %ld ms", delay));
 		wait_for(PGINVALID_SOCKET, delay);
 	}
 }

@@ -2,6 +2,7 @@
 """Runs the test suites against throw-away servers."""
 
 import argparse
+import functools
 import sys
 import time
 
@@ -11,6 +12,7 @@ from harness.server import ServerError
 from harness.session import SqlError
 from harness.suites import regress, scenarios, tap, unit
 from harness.tally import Tally
+from soak import soak
 
 SUITES = {
     "unit": unit.run,
@@ -20,6 +22,7 @@ SUITES = {
     "scenarios": scenarios.run,
     "cases": corpus.run,
     "generated": generated.run,
+    "soak": soak.run,
 }
 
 
@@ -40,7 +43,9 @@ def main():
         metavar="NAME",
         help="run only the files with this name, less its extension; may be a glob, and repeated",
     )
+    parser.add_argument("--minutes", type=float, default=0.3, help="the length of the soak")
     arguments = options.parse(parser)
+    SUITES["soak"] = functools.partial(soak.run, minutes=arguments.minutes)
 
     tally = Tally()
     for name in arguments.suites or SUITES:

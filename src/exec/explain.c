@@ -225,6 +225,8 @@ show_totals(const GpuJoinState *state, ExplainState *explain)
 		show_time("Feed Time", (double) totals->feed_nanoseconds, explain);
 		show_time("Build Time", (double) totals->device.build_nanoseconds, explain);
 		show_time("Kernel Time", (double) totals->device.kernel_nanoseconds, explain);
+		if (all || state->connection->queued_nanoseconds > 0)
+			show_time("Queue Time", (double) state->connection->queued_nanoseconds, explain);
 		if (all || totals->verdicts > 0)
 			show_time("Verdict Time", (double) totals->verdict_nanoseconds, explain);
 		show_time("Return Time",

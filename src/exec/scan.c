@@ -12,6 +12,7 @@
 #include "protocol/channel.h"
 #include "settings.h"
 #include "shared_state.h"
+#include "utils/rel.h"
 
 typedef struct Consumer
 {
@@ -57,6 +58,27 @@ needs_host(const TaskPipeline *pipeline)
 	return pipeline->spec.sink == SINK_RESULT;
 }
 
+/* What the statistics say that a leaf has before its filters; negative if nothing is known. */
+static int64
+expected_rows(const ChainNode *leaf)
+{
+	double rows = leaf->scans != NIL ? 0 : leaf->state->plan->plan_rows;
+	ListCell *cell;
+
+	foreach(cell, leaf->scans)
+		rows += ((ScanState *) lfirst(cell))->ss_currentRelation->rd_rel->reltuples;
+	return (int64) Min(rows, (double) (PG_INT64_MAX / 2));
+}
+
+static void
+show_pipeline(Activity *activity, const TaskPipeline *pipeline)
+{
+	static const char *const phases[] = {
+		[SINK_INNER_SIDE] = "building", [SINK_GROUPS] = "aggregating", [SINK_RESULT] = "returning"};
+
+	activity_set_phase(activity, phases[pipeline->spec.sink], 0, expected_rows(pipeline->source));
+}
+
 /* Rows and questions end a round of workers, so a pipeline that has them runs between rounds. */
 static void
 start_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool reads_source, Progress *progress)
@@ -66,6 +88,7 @@ start_pipeline(GpuJoinState *state, TaskPipeline *pipeline, bool reads_source, P
 				 (state->may_stop_early && pipeline->spec.sink == SINK_RESULT) ||
 					 pipeline->is_provisional};
 
+	show_pipeline(state->connection->activity, pipeline);
 	*consumer = (Consumer){state, progress};
 	*progress = (Progress){
 		.pipeline = pipeline, .skips_groups = !reads_source, .fed_before = *state->totals.feed};
@@ -231,6 +254,7 @@ start_scan(GpuJoinState *state)
 	MemoryContextSwitchTo(state->task_memory);
 	state->scanning = true;
 	state->restarts = false;
+	state->connection->activity = activity_begin("join");
 	state->deferred_error = NULL;
 	state->cutoff = NULL;
 	state->rows_returned = 0;
@@ -307,6 +331,7 @@ scan_stop(GpuJoinState *state)
 		if (state->base.ss.ps.instrument != NULL)
 			report_collect(state);
 	}
+	activity_end(state->connection->activity);
 	state->scanning = false;
 	state->rows = (Rows){0};
 	if (!state->may_rescan || !connection_is_sound(state->connection))

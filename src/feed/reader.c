@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "storage/predicate.h"
+#include "wait_events.h"
 
 #define SHORT_READ_PAGES 2048
 #define SMALL_CHUNK_ROWS 16000
@@ -68,7 +69,8 @@ respect_budget(Reader *reader)
 			reader->must_stop = true;
 			return;
 		}
-		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 1, PG_WAIT_EXTENSION);
+		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 1,
+				  wait_event(WAIT_BACKLOG));
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 	}

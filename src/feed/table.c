@@ -147,8 +147,10 @@ rewind_claims(Worklist *work)
 
 /* The leader reads too, and between its segments lets the device catch up. */
 static void
-lead_round(const TableFeed *feed, Worklist *work)
+lead_round(const TableFeed *feed)
 {
+	Worklist *work = feed->work;
+
 	if (feed->round_pages > 0 || feed->pace.consume == NULL)
 		reader_run(feed->reader, work,
 				   feed->round_pages > 0 ? feed->round_pages : InvalidBlockNumber);
@@ -181,11 +183,13 @@ run_round(TableFeed *feed)
 	pg_atomic_write_u64(&work->waiting_bytes, 0);
 	if (count <= 0 || feed->round_pages > 0)
 	{
-		lead_round(feed, work);
+		lead_round(feed);
 		return;
 	}
 	workers = workers_launch(count, work, feed->request.snapshot);
-	lead_round(feed, workers.work);
+	feed->work = workers.work;
+	lead_round(feed);
+	feed->work = work;
 	count = workers_finish(workers, work);
 	feed->totals->workers = Max(feed->totals->workers, count);
 }

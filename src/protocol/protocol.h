@@ -65,6 +65,7 @@ typedef enum ReplyKind
 	REPLY_ROWS,		 /* a chunk of results; value: the run is done too */
 	REPLY_QUESTIONS, /* a chunk of questions; value: the step that asks */
 	REPLY_FILE,		 /* value: the size that the temporary file must have */
+	REPLY_WORKING,	 /* a long run shows its Headway; the same request makes it go on */
 	REPLY_STALE,	 /* StalePieces */
 	REPLY_HUNGRY,	 /* the next SimilarPiece is wanted */
 	REPLY_PROGRESS,	 /* a SimilarProgress */
@@ -84,6 +85,13 @@ typedef enum Failure
 	FAILURE_PROTOCOL
 } Failure;
 
+/* How far the pipeline of a REQUEST_RUN is. */
+typedef struct Headway
+{
+	uint64_t source_rows;
+	uint64_t batches; /* of the whole task */
+} Headway;
+
 /* When the buffer has been replaced, the new one's descriptor comes with the reply. */
 typedef struct Reply
 {
@@ -91,6 +99,8 @@ typedef struct Reply
 	uint64_t value;
 	uint64_t size; /* of the payload */
 	uint64_t buffer_size;
+	uint64_t queued_nanoseconds; /* since the last reply */
+	Headway headway;
 } Reply;
 
 /*

@@ -8,7 +8,6 @@
 #include "service/support.h"
 #include "service/team.h"
 
-#define SLICE_MICROSECONDS 5000
 /* A warp drains its queues between most morsels, so they are long; a few each even out the load. */
 #define MORSELS_A_WARP 2
 #define MOST_MORSEL_ROWS 32768
@@ -231,6 +230,17 @@ batch_open_unmatched(PipelineRun *run, uint32_t stage, Span rows)
 	return open_rows(run, NULL, rows, (int) stage);
 }
 
+uint64_t
+batch_unread_rows(const PipelineRun *run)
+{
+	const Batch *batch = &run->batch;
+
+	if (batch->phase != PHASE_SOURCE || batch->unmatched_of != NO_STAGE_INDEX)
+		return 0;
+	return (batch->morsel_count - LESSER(run->status.claimed_morsels, batch->morsel_count)) *
+		   batch->morsel_rows;
+}
+
 void
 batch_drop_answers(PipelineRun *run, uint32_t stage)
 {
@@ -328,7 +338,7 @@ gather_arguments(PipelineRun *run)
 						 .morsel_rows = batch->morsel_rows,
 						 .warp_count = batch->warp_count,
 						 .context_words = run->context_words,
-						 .slice_microseconds = SLICE_MICROSECONDS,
+						 .slice_microseconds = queue_slice_microseconds(&device_queue),
 						 .resumes = batch->resumes,
 						 .phase = batch->phase,
 						 .offers = batch->offers.offers,
@@ -406,6 +416,7 @@ batch_launch(PipelineRun *run)
 
 	if (!upload_constants(task))
 		return false;
+	queue_yield(task->budget.stream->ticket);
 	run->status.suspended_warps = 0;
 	do
 		pipeline = gather_arguments(run);

@@ -16,6 +16,8 @@ extern bool batch_launch(PipelineRun *run);
 /* Lets go of rows that have been read, or need not be. */
 extern void batch_end_input(PipelineRun *run, Input *input);
 extern void batch_close(PipelineRun *run);
+/* About how many of its source's rows the warps have yet to get through. */
+extern uint64_t batch_unread_rows(const PipelineRun *run);
 extern void batch_drop_answers(PipelineRun *run, uint32_t stage);
 
 #endif

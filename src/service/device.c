@@ -4,10 +4,8 @@
 
 #include "service/support.h"
 
-#define ITEMS_A_LAUNCH ((uint64_t) 1 << 24)
-#define BLOCKS_A_LAUNCH 32768
-
 Device device;
+Queue device_queue = QUEUE_INITIALIZER(device_queue);
 
 static uint64_t memory_used[MOST_DEVICES];
 
@@ -71,11 +69,13 @@ device_release(Stream *stream, void *address, size_t size)
 void
 device_run_items(Stream *stream, ItemLaunch launch, uint64_t items)
 {
-	uint64_t most = launch.kernel < FIRST_BLOCK_KERNEL ? ITEMS_A_LAUNCH : BLOCKS_A_LAUNCH;
+	uint64_t most =
+		launch.kernel < FIRST_BLOCK_KERNEL ? device.items_a_launch : device.blocks_a_launch;
 
 	for (launch.first = 0; launch.first < items; launch.first = launch.end)
 	{
 		launch.end = LESSER(launch.first + most, items);
+		queue_yield(stream->ticket);
 		device.run_items(stream, &launch);
 	}
 }

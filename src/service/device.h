@@ -9,6 +9,7 @@
 #define GPUJOIN_DEVICE_H
 
 #include "protocol/protocol.h"
+#include "service/queue.h"
 
 struct SimilarLaunch;
 
@@ -16,6 +17,7 @@ typedef struct Stream
 {
 	uint32_t device;
 	void *own;
+	Ticket *ticket; /* of the connection whose kernels it runs, if any */
 } Stream;
 
 typedef struct Device
@@ -30,6 +32,8 @@ typedef struct Device
 	uint32_t radix_rows;		/* the table of a larger inner side would not stay in the cache */
 	uint32_t replicas;			/* of the first groups' totals */
 	uint32_t replicated_groups;
+	uint32_t items_a_launch;
+	uint32_t blocks_a_launch;
 
 	void (*open_stream)(Stream *stream);
 	void (*close_stream)(Stream *stream);
@@ -48,6 +52,8 @@ typedef struct Device
 } Device;
 
 extern Device device;
+/* Connections need a turn to run kernels. One turn is on all the devices. */
+extern Queue device_queue;
 
 /* Returns NULL, or why there is no GPU to use. With a count of 0, one device for each card. */
 extern const char *device_open_cuda(uint32_t count);

@@ -14,6 +14,7 @@
 
 #define ITEMS_A_PART 8192
 #define BLOCKS_A_PART 4
+#define PARTS_A_THREAD 64
 #define SIMILAR_PARTS_A_THREAD 8
 #define RADIX_ROWS (1 << 20)
 #define BYTES_A_PART ((size_t) 1 << 20)
@@ -182,6 +183,8 @@ device_open_cpu(uint32_t count, uint32_t threads)
 	kernels = best_kernels();
 	thread_pool_start(threads - 1, kernels->workspace_size);
 	cpu_memory_open(memory / 16);
+	/* The one more has work ready when a thread comes free. */
+	device_queue.turns = threads + 1;
 
 	/* The other half is left to the server. */
 	device = (Device){
@@ -195,6 +198,8 @@ device_open_cpu(uint32_t count, uint32_t threads)
 		.radix_rows = RADIX_ROWS,
 		.replicas = next_power_of_two(threads),
 		.replicated_groups = 8192,
+		.items_a_launch = threads * PARTS_A_THREAD * ITEMS_A_PART,
+		.blocks_a_launch = threads * PARTS_A_THREAD * BLOCKS_A_PART,
 		.open_stream = open_stream,
 		.close_stream = close_stream,
 		.allocate = allocate,

@@ -11,6 +11,8 @@
 
 #define CHECK(call) check(call, #call)
 #define TABLE_BYTES_A_KEY 16
+/* Enough for one query's kernels to fill the gaps between those of others. */
+#define TURNS 8
 
 static int cards[MOST_DEVICES];
 static uint32_t card_count;
@@ -205,6 +207,8 @@ device_open_cuda(uint32_t count)
 		.radix_rows = card.l2CacheSize / TABLE_BYTES_A_KEY,
 		.replicas = 256,
 		.replicated_groups = 256,
+		.items_a_launch = 1 << 24,
+		.blocks_a_launch = 32768,
 		.open_stream = open_stream,
 		.close_stream = close_stream,
 		.allocate = allocate,
@@ -219,6 +223,7 @@ device_open_cuda(uint32_t count)
 		.pin = pin,
 		.unpin = unpin,
 	};
+	device_queue.turns = TURNS;
 	(void) snprintf(device.report.name, sizeof(device.report.name), "%s", card.name);
 	return NULL;
 }

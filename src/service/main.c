@@ -75,6 +75,18 @@ allow_all_descriptors(void)
 	}
 }
 
+/* If Linux must kill a process for memory, any of the server's own would restart the cluster. */
+static void
+volunteer_for_the_oom_killer(void)
+{
+	FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+	if (score == NULL)
+		return;
+	(void) fputs("1000", score);
+	(void) fclose(score);
+}
+
 int
 main(int count, char **arguments)
 {
@@ -87,6 +99,7 @@ main(int count, char **arguments)
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != strtol(arguments[5], NULL, 10))
 		service_fail("the supervisor is gone");
 	allow_all_descriptors();
+	volunteer_for_the_oom_killer();
 
 	open_device(arguments[1], strtol(arguments[2], NULL, 10), strtol(arguments[4], NULL, 10));
 	cache_kilobytes = strtol(arguments[3], NULL, 10);

@@ -6,6 +6,7 @@
 
 #include "protocol/protocol.h"
 #include "service/buffer.h"
+#include "service/queue.h"
 
 typedef struct Peer
 {
@@ -13,7 +14,9 @@ typedef struct Peer
 	SharedBuffer *buffer;
 	uint64_t flags; /* of the latest REQUEST_RUN */
 	int file;		/* of the latest REQUEST_FILE, until something takes it */
-	uint64_t waited_nanoseconds;
+	Ticket ticket;
+	uint64_t waited_nanoseconds; /* for the backend */
+	uint64_t asked_at;			 /* the time of its latest request for work */
 	/*
 	 * Replies in the midst of the work, and serves the backend until it asks to go on. Returns
 	 * false if it has dropped the task instead; the buffer is then not the caller's to write.

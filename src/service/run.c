@@ -18,6 +18,7 @@
 #define MOST_QUESTIONS 262144
 /* Enough rows for the backend to find a useful bound among them. */
 #define FIRST_BOUNDED_BYTES 65536
+#define MOST_SILENT_NANOSECONDS 100000000
 
 /* The pipeline whose groups are the source, if any. */
 static const PipelineRun *
@@ -154,6 +155,15 @@ peer_has_left(const Peer *peer)
 	return poll(&watched, 1, 0) > 0;
 }
 
+/* Returns false if the backend has left. */
+static bool
+keep_in_touch(Peer *peer)
+{
+	if (clock_nanoseconds() - peer->asked_at < MOST_SILENT_NANOSECONDS)
+		return !peer_has_left(peer);
+	return peer->exchange(peer, (Reply){.kind = REPLY_WORKING});
+}
+
 /* A spill needs its own strings, and a batch of an inner side does not outlive the sink. */
 static void
 copy_all_strings(PipelineRun *run)
@@ -182,7 +192,7 @@ launch(PipelineRun *run)
 {
 	bool in_batches = run->spill != NULL || run->whole != NULL;
 
-	if ((run->batch.resumes || in_batches) && peer_has_left(run->task->peer))
+	if ((run->batch.resumes || in_batches) && !keep_in_touch(run->task->peer))
 		return budget_fail(&run->task->budget, FAILURE_PROTOCOL);
 	if (in_batches)
 		copy_all_strings(run);
@@ -298,6 +308,13 @@ work_as_team(Task *task, uint32_t pipeline)
 	return (Reply){.kind = REPLY_DONE, .value = task->runs[pipeline]->table.rows};
 }
 
+/* A clock that stops while the work waits for the backend or for its turn. */
+static uint64_t
+working_nanoseconds(const Peer *peer)
+{
+	return clock_nanoseconds() - peer->waited_nanoseconds - peer->ticket.waited;
+}
+
 Reply
 run_pipeline(Task *task, uint32_t pipeline, uint64_t flags)
 {
@@ -305,17 +322,31 @@ run_pipeline(Task *task, uint32_t pipeline, uint64_t flags)
 	const PipelineSpec *spec = run->whole != NULL ? run->whole : run->spec;
 	uint64_t *spent = spec->sink == SINK_INNER_SIDE ? &task->report.build_nanoseconds
 													: &task->report.kernel_nanoseconds;
-	uint64_t started = clock_nanoseconds();
+	uint64_t started = working_nanoseconds(task->peer);
 	Reply reply = {0};
 
 	task->peer->flags = flags;
-	task->peer->waited_nanoseconds = 0;
 	if (task->budget.failure == FAILURE_NONE)
 		reply = task->team != NULL ? work_as_team(task, pipeline) : work(run);
-	*spent += clock_nanoseconds() - started - task->peer->waited_nanoseconds;
+	*spent += working_nanoseconds(task->peer) - started;
 	if (task->budget.failure != FAILURE_NONE)
 		return (Reply){.kind = REPLY_FAILED, .value = task->budget.failure};
 	return reply;
+}
+
+Headway
+run_headway(Task *task, uint32_t pipeline)
+{
+	Headway headway = {0};
+
+	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+	{
+		const PipelineRun *run = task_on_device(task, ordinal)->runs[pipeline];
+
+		headway.source_rows += run->source_rows - LESSER(batch_unread_rows(run), run->source_rows);
+		headway.batches += run->task->report.batches;
+	}
+	return headway;
 }
 
 bool

@@ -12,6 +12,7 @@ extern Reply run_pipeline(Task *task, uint32_t pipeline, uint64_t flags);
 extern bool run_drain(PipelineRun *run);
 extern bool run_open_sink(PipelineRun *run);
 /* Takes the answers to the questions that a step last asked. */
+extern Headway run_headway(Task *task, uint32_t pipeline);
 extern bool run_take_answers(PipelineRun *run, uint32_t step, const ChunkHead *answers);
 
 #endif

@@ -1,6 +1,7 @@
 #include "service/session.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "protocol/channel.h"
@@ -17,6 +18,7 @@ typedef struct Session
 	Stream *stream; /* the first device's */
 	uint32_t chunks_fed;
 	size_t known_buffer_size;
+	uint64_t known_wait; /* of the ticket */
 	Request request;
 	bool interrupted; /* `request` came in the midst of a run, and has yet to be served */
 	Arguments arguments[MOST_DEVICES];
@@ -200,6 +202,26 @@ serve_bound(const Session *session, const Request *request)
 	return done(0, 0);
 }
 
+static void
+take_turn(Peer *peer)
+{
+	queue_enter(&peer->ticket);
+	peer->asked_at = clock_nanoseconds();
+}
+
+static Reply
+serve_in_turn(Session *session, const Request *request)
+{
+	Reply reply;
+
+	take_turn(&session->peer);
+	reply = request->kind == REQUEST_RUN
+				? run_pipeline(session->task, request->pipeline, request->flags)
+				: similar_join(&session->peer, session->stream, request->size);
+	queue_leave(&session->peer.ticket);
+	return reply;
+}
+
 static Reply
 serve_task(Session *session, const Request *request)
 {
@@ -213,7 +235,7 @@ serve_task(Session *session, const Request *request)
 	if (request->kind == REQUEST_BOUND)
 		return serve_bound(session, request);
 	if (request->kind == REQUEST_RUN)
-		return run_pipeline(task, request->pipeline, request->flags);
+		return serve_in_turn(session, request);
 	if (!chunk_is_whole(answers, request->size))
 		return failed(FAILURE_PROTOCOL);
 	if (task->team != NULL)
@@ -281,7 +303,7 @@ serve(Session *session, const Request *request)
 		case REQUEST_FORGET:
 			return serve_forget(session, request);
 		case REQUEST_SIMILAR:
-			return similar_join(&session->peer, session->stream, request->size);
+			return serve_in_turn(session, request);
 		default:
 			return failed(FAILURE_PROTOCOL);
 	}
@@ -313,6 +335,10 @@ send_reply(Session *session, Reply reply)
 	bool replaced = buffer != NULL && buffer->size > session->known_buffer_size;
 
 	reply.buffer_size = session->known_buffer_size = buffer != NULL ? buffer->size : 0;
+	reply.queued_nanoseconds = session->peer.ticket.waited - session->known_wait;
+	session->known_wait = session->peer.ticket.waited;
+	if (session->request.kind == REQUEST_RUN && reply.kind != REPLY_FAILED)
+		reply.headway = run_headway(session->task, session->request.pipeline);
 	return channel_send(session->peer.socket, &reply, sizeof(reply),
 						replaced ? buffer->descriptor : NO_DESCRIPTOR);
 }
@@ -339,26 +365,38 @@ await_resumption(Session *session, Reply reply)
 		}
 		reply = request.kind == REQUEST_RUN ? failed(FAILURE_PROTOCOL) : serve(session, &request);
 	}
+	/* The two sides no longer agree on whose turn it is to speak. */
+	shutdown(session->peer.socket, SHUT_RDWR);
 	return false;
 }
 
+/* A backend may take any time to answer, so nobody waits for it with a turn in hand. */
 static bool
 exchange(Peer *peer, Reply reply)
 {
 	uint64_t started = clock_nanoseconds();
-	bool resumed = await_resumption((Session *) peer, reply);
+	bool resumed;
 
+	queue_leave(&peer->ticket);
+	resumed = await_resumption((Session *) peer, reply);
 	peer->waited_nanoseconds += clock_nanoseconds() - started;
+	take_turn(peer);
 	return resumed;
 }
 
 void
 session_serve(int socket)
 {
-	Session session = {.peer = {.socket = socket, .file = NO_DESCRIPTOR, .exchange = exchange}};
+	Session session = {.peer = {.socket = socket,
+								.file = NO_DESCRIPTOR,
+								.ticket.queue = &device_queue,
+								.exchange = exchange}};
 
 	for (uint32_t ordinal = 0; ordinal < device.count; ordinal++)
+	{
 		session.arguments[ordinal].stream = stream_open(ordinal);
+		session.arguments[ordinal].stream->ticket = &session.peer.ticket;
+	}
 	session.stream = session.arguments[0].stream;
 	while (session.interrupted || receive(&session, &session.request))
 	{

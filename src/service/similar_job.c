@@ -73,9 +73,11 @@ job_run(SimilarJob *job, SimilarLaunch launch, SimilarKernel kernel, uint32_t co
 	launch.kernel = kernel;
 	for (launch.first = 0; launch.first < items && job_is_sound(job); launch.first = launch.end)
 	{
-		uint64_t started = clock_nanoseconds();
+		uint64_t started;
 		uint64_t spent;
 
+		queue_yield(job->budget.stream->ticket);
+		started = clock_nanoseconds();
 		/* Fewer items than the device runs at once would take as long. */
 		*pace = GREATER(*pace, device.max_warps);
 		launch.end = launch.first + LESSER(*pace, items - launch.first);

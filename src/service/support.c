@@ -36,7 +36,7 @@ host_allocate(size_t count, size_t size)
 void *
 host_duplicate(const void *data, size_t size)
 {
-	return memcpy(or_fail(malloc(GREATER(size, 1))), data, size);
+	return memcpy(host_allocate(1, size), data, size);
 }
 
 void *

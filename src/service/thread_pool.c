@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "service/queue.h"
 #include "service/support.h"
 
 #define WORKSPACE_ALIGNMENT 64
@@ -21,70 +22,27 @@ typedef struct Job
 	pthread_cond_t all_finished;
 } Job;
 
-/* A thread that waits for a seat. */
-typedef struct Waiter
-{
-	TAILQ_ENTRY(Waiter) link;
-	pthread_cond_t seated;
-	bool has_seat;
-} Waiter;
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t job_added = PTHREAD_COND_INITIALIZER;
 static TAILQ_HEAD(, Job) jobs = TAILQ_HEAD_INITIALIZER(jobs);
 static size_t workspace_bytes;
-static TAILQ_HEAD(, Waiter) waiters = TAILQ_HEAD_INITIALIZER(waiters);
-static uint32_t free_seats;
+/* The connections' own threads work too, so each part needs one of these. */
+static Queue seats = QUEUE_INITIALIZER(seats);
 
-/*
- * The connections' own threads work too, so each part needs one of the pool's seats. They go round
- * in order of arrival, and a part is short, so no query waits long behind another.
- */
-static void
-take_seat(void)
-{
-	Waiter waiter = {.seated = PTHREAD_COND_INITIALIZER};
-
-	if (free_seats > 0)
-	{
-		free_seats--;
-		return;
-	}
-	TAILQ_INSERT_TAIL(&waiters, &waiter, link);
-	while (!waiter.has_seat)
-		pthread_cond_wait(&waiter.seated, &lock);
-	/* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): its seater took it off the list. */
-	pthread_cond_destroy(&waiter.seated);
-}
-
-static void
-leave_seat(void)
-{
-	Waiter *next = TAILQ_FIRST(&waiters);
-
-	if (next == NULL)
-	{
-		free_seats++;
-		return;
-	}
-	TAILQ_REMOVE(&waiters, next, link);
-	next->has_seat = true;
-	pthread_cond_signal(&next->seated);
-}
-
-/* Like the two above, it is called and returns with the lock held. */
+/* It is called and returns with the lock held. */
 static void
 run_next_part(Job *job, void *workspace)
 {
 	uint32_t part = job->started++;
+	Ticket ticket = {.queue = &seats};
 
 	if (job->started == job->parts)
 		TAILQ_REMOVE(&jobs, job, link);
-	take_seat();
 	pthread_mutex_unlock(&lock);
+	queue_enter(&ticket);
 	job->work(workspace, job->argument, part);
+	queue_leave(&ticket);
 	pthread_mutex_lock(&lock);
-	leave_seat();
 	if (++job->finished == job->parts)
 		pthread_cond_signal(&job->all_finished);
 }
@@ -115,7 +73,7 @@ void
 thread_pool_start(uint32_t helpers, size_t workspace_size)
 {
 	workspace_bytes = ROUND_UP(workspace_size, WORKSPACE_ALIGNMENT);
-	free_seats = helpers + 1;
+	seats.turns = helpers + 1;
 	for (uint32_t helper = 0; helper < helpers; helper++)
 	{
 		pthread_t thread;

@@ -84,24 +84,43 @@ all_attributes(Relation table)
 	return attributes;
 }
 
+typedef struct Prewarming
+{
+	Activity *activity;
+	TableFeed *feed;
+} Prewarming;
+
+static bool
+show_rows_loaded(void *argument)
+{
+	const Prewarming *prewarming = argument;
+
+	prewarming->activity->progress.rows_done = (int64) table_feed_rows(prewarming->feed);
+	activity_publish(prewarming->activity);
+	return true;
+}
+
 /* Returns the pages that are resident afterwards, and says why any others are not. */
 static uint64
-prewarm_table(Relation table, List *columns, Connection *connection)
+prewarm_table(Relation table, List *columns, Connection *connection, Activity *activity)
 {
 	AttrNumber *attributes = palloc(list_length(columns) * sizeof(AttrNumber));
 	TableRequest request = {table, GetActiveSnapshot(), attributes, list_length(columns),
 							connection};
 	FeedTotals *totals = palloc0(sizeof(FeedTotals));
 	const char *bypass = cache_bypass_reason(table, request.snapshot);
-	TableFeed *feed;
+	Prewarming prewarming = {activity};
+	Pace pace = {show_rows_loaded, &prewarming};
 	ListCell *cell;
 
 	foreach(cell, columns)
 		attributes[foreach_current_index(cell)] = (AttrNumber) lfirst_int(cell);
+	activity_set_phase(activity, "loading", 0, (int64) table->rd_rel->reltuples);
 	if (bypass != NULL)
 		totals->reasons = list_make1(unconstify(char *, bypass));
 	else if (columns != NIL)
-		for (feed = table_feed_begin(&request, &(Pace){0}, totals); table_feed_round(feed);)
+		for (prewarming.feed = table_feed_begin(&request, &pace, totals);
+			 table_feed_round(prewarming.feed);)
 			;
 	if (!connection_is_sound(connection))
 		failure_raise(connection->failure);
@@ -119,12 +138,14 @@ gpujoin_prewarm(PG_FUNCTION_ARGS)
 {
 	List *tables = owned_tables(fcinfo);
 	Connection *connection = connection_create();
+	Activity *activity = activity_begin("prewarm");
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin prewarm", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	uint64 pages = 0;
 	ListCell *cell;
 
+	activity->progress.batches = list_length(tables);
 	connection_open(connection);
 	foreach(cell, tables)
 	{
@@ -132,12 +153,14 @@ gpujoin_prewarm(PG_FUNCTION_ARGS)
 		List *columns = PG_ARGISNULL(1) ? all_attributes(table)
 										: named_attributes(table, PG_GETARG_ARRAYTYPE_P(1));
 
+		activity->progress.batch = foreach_current_index(cell) + 1;
 		if (table->rd_tableam == GetHeapamTableAmRoutine())
-			pages += prewarm_table(table, columns, connection);
+			pages += prewarm_table(table, columns, connection, activity);
 		table_close(table, NoLock);
 		MemoryContextReset(memory);
 	}
 	MemoryContextSwitchTo(caller);
+	activity_end(activity);
 	connection_close(connection);
 	PG_RETURN_INT64(pages);
 }

@@ -70,6 +70,7 @@ gpujoin_stats(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	for (int counter = 0; counter < COUNTERS; counter++)
 		values[counter] = UInt64GetDatum(counter_read(counter));
+	values[COUNTER_QUEUE_TIME] = Float8GetDatum((double) counter_read(COUNTER_QUEUE_TIME) / 1e6);
 	put_row(fcinfo, values);
 	return 0;
 }

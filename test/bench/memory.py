@@ -2,22 +2,11 @@
 
 import re
 import time
-from pathlib import Path
+
+from harness.processes import read_process_file, resident_bytes
 
 SAMPLE_INTERVAL_S = 0.005
 DYNAMIC_SEGMENT = re.compile(r"^(\w+)-(\w+) .*/PostgreSQL\.\d+", re.MULTILINE)
-
-
-def read_process_file(pid, name):
-    try:
-        return Path(f"/proc/{pid}/{name}").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return ""  # A worker may end between two samples.
-
-
-def resident_bytes(pid, field):
-    match = re.search(rf"^{field}:\s*(\d+) kB", read_process_file(pid, "status"), re.MULTILINE)
-    return int(match[1]) * 1024 if match else 0
 
 
 def bytes_in_use(monitor, backend, service):

@@ -22,7 +22,7 @@ from .session import Session, SqlError, quote_literal
 SUPERUSER = "postgres"
 PORT = 5432  # It only names the socket file, and the directory is private.
 PR_SET_PDEATHSIG = 1
-STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
+STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT, "crash": signal.SIGKILL}
 DEFAULT_SETTINGS = {"fsync": "off", "timezone": "UTC", "log_line_prefix": "%m [%p] "}
 # Another process's snapshot or pin would keep VACUUM from marking a page all-visible.
 NO_BACKGROUND_WORK = {"autovacuum": "off", "bgwriter_lru_maxpages": 0, "max_wal_size": "4GB"}
@@ -36,13 +36,13 @@ def default_device():
     return os.environ.get("GPUJOIN_DEVICE", "cpu")
 
 
-def wait_until(condition, what, timeout=60):
+def wait_until(condition, what, timeout=60, pause=0.02):
     """Polls condition() and returns its first true value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 

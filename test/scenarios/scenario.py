@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import subprocess
 import unittest
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,11 @@ SETTINGS = NO_BACKGROUND_WORK | {
 JOIN = "item JOIN generate_series(0, 9) digit ON digit = id % 10"
 ROWS = f"SELECT id, price FROM {JOIN}"
 TOTALS = f"SELECT count(*), sum(id), sum(price), sum(id::int8 * price) FROM {JOIN}"
+# Tens of trillions of combinations: no device finishes it.
+ENDLESS = (
+    "SELECT count(*) FROM item a JOIN item b ON a.id + b.id > 0"
+    " JOIN item c ON a.price + b.price + c.price >= 0 JOIN item d ON a.id + b.id + c.id > d.price"
+)
 
 
 @dataclass
@@ -81,13 +87,6 @@ def create_items(session, pages):
     session.execute("VACUUM item")
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 @contextlib.contextmanager
 def frozen(pid):
     os.kill(pid, signal.SIGSTOP)
@@ -110,6 +109,17 @@ class Scenario(unittest.TestCase):
         cls.addClassCleanup(stack.close)
         server = GpuJoinServer(SETTINGS | cls.settings, initdb_options=cls.initdb_options)
         cls.server = stack.enter_context(server)
+
+    @classmethod
+    def compile(cls, name, *options):
+        """Makes a library that the server can load, from a C file of this folder."""
+        library = cls.server.directory / f"{name}.so"
+        source = Path(__file__).with_name(f"{name}.c")
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", *options, source, "-o", library], check=True
+        )
+        library.chmod(0o755)
+        return library
 
     def setUp(self):
         self.addCleanup(self.tidy)

@@ -2,8 +2,9 @@
 
 import contextlib
 
-from scenario import Scenario, frozen, is_running, stock_rows
+from scenario import Scenario, frozen, stock_rows
 
+from harness.processes import is_running
 from harness.server import Standby, wait_until
 
 SEGMENT_PAGES = 4084

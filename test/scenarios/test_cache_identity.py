@@ -3,8 +3,9 @@
 import os
 import signal
 
-from scenario import Scenario, create_items, frozen, is_running
+from scenario import Scenario, create_items, frozen
 
+from harness.processes import is_running
 from harness.server import Standby, wait_until
 
 PAGES = 3000

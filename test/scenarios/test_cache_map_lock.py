@@ -2,9 +2,7 @@
 
 import contextlib
 import shutil
-import subprocess
 import unittest
-from pathlib import Path
 
 from scenario import TOTALS, Execution, Scenario, stock_rows
 
@@ -22,11 +20,7 @@ class MapLock(Scenario):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.library = cls.server.directory / "hold_map_lock.so"
-        source = Path(__file__).with_name("hold_map_lock.c")
-        options = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{installation.server_headers()}"]
-        subprocess.run(["cc", *options, source, "-o", cls.library], check=True)
-        cls.library.chmod(0o755)
+        cls.library = cls.compile("hold_map_lock", f"-I{installation.server_headers()}")
 
     def setUp(self):
         super().setUp()

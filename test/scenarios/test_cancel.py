@@ -1,15 +1,10 @@
 """A query can be stopped wherever it is, and leaves nothing behind on the device."""
 
-from scenario import TOTALS, Scenario, create_items, frozen
+from scenario import ENDLESS, TOTALS, Scenario, create_items, frozen
 
 from harness.server import wait_until
 
 PAGES = 3000
-# Tens of trillions of combinations: no device finishes it.
-ENDLESS = (
-    "SELECT count(*) FROM item a JOIN item b ON a.id + b.id > 0"
-    " JOIN item c ON a.price + b.price + c.price >= 0 JOIN item d ON a.id + b.id + c.id > d.price"
-)
 CANCELED = "57014"
 
 

@@ -1,8 +1,8 @@
 """A dead service costs a fallback or an error, never a wrong answer or a restart of the server."""
 
 import os
+import re
 import signal
-from pathlib import Path
 
 from scenario import (
     JOIN,
@@ -11,10 +11,10 @@ from scenario import (
     Execution,
     Scenario,
     frozen,
-    is_running,
     stock_rows,
 )
 
+from harness.processes import is_running, parent, read_process_file
 from harness.server import wait_until
 
 PAGES = 2000
@@ -26,8 +26,7 @@ class ServiceLoss(Scenario):
         self.warm_items(PAGES)
         self.execute("SELECT gpujoin.reset_stats()")
         self.service = self.device("service_pid")
-        status = Path(f"/proc/{self.service}/stat").read_text()
-        self.supervisor = int(status.rpartition(") ")[2].split()[1])
+        self.supervisor = parent(self.service)
 
     def kill_service(self):
         os.kill(self.service, signal.SIGKILL)
@@ -88,3 +87,20 @@ class ServiceLoss(Scenario):
         os.kill(self.supervisor, signal.SIGTERM)
         wait_until(lambda: not is_running(self.service), "the service to end")
         self.assert_recovers()
+
+    def test_one_that_keeps_dying_is_started_ever_later(self):
+        self.server.restart()
+        with self.server.connect() as session:
+            for _ in range(3):
+                [(pid, *_), *_] = wait_until(
+                    lambda: session.rows("SELECT service_pid FROM gpujoin.devices"), "a service"
+                )
+                self.service = int(pid)
+                self.kill_service()
+        self.server.wait_until_ready()
+        delays = [int(ms) for ms in re.findall(r"start again in (\d+) ms", self.server.log())]
+        self.assertEqual(delays[-1], 2 * delays[-2])
+        self.server.restart()
+
+    def test_linux_kills_it_first_for_memory(self):
+        self.assertEqual(read_process_file(self.service, "oom_score_adj").strip(), "1000")

@@ -2,8 +2,9 @@
 
 import stat
 
-from scenario import TOTALS, Scenario, create_items, is_running, stock_rows
+from scenario import TOTALS, Scenario, create_items, stock_rows
 
+from harness.processes import is_running, parent
 from harness.server import Server, wait_until
 
 
@@ -27,15 +28,22 @@ class Setup(Scenario):
         bare.execute("DROP EXTENSION gpujoin")
         self.assertEqual(bare.rows(explain), before)
 
+    def sockets(self):
+        return [path for path in self.server.data_directory.rglob("*") if path.is_socket()]
+
     def test_only_the_servers_account_may_use_the_socket(self):
-        [socket] = [path for path in self.server.data_directory.rglob("*") if path.is_socket()]
+        [socket] = self.sockets()
         self.assertEqual(socket.stat().st_uid, self.server.data_directory.stat().st_uid)
         self.assertEqual(socket.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), 0)
 
     def test_the_service_ends_with_the_server(self):
-        for mode in ("fast", "immediate"):
-            service = int(self.connect().value("SELECT service_pid FROM gpujoin.devices"))
+        for mode in ("fast", "immediate", "crash"):
+            session = self.connect()
+            service = int(session.value("SELECT min(service_pid) FROM gpujoin.devices"))
+            others = [pid for (pid,) in session.rows("SELECT pid FROM pg_stat_activity")]
+            everyone = [service, parent(service), *others]
             self.server.stop(mode)
-            wait_until(lambda pid=service: not is_running(pid), "the service to end")
+            wait_until(lambda pids=everyone: not any(map(is_running, pids)), "all processes to end")
+            self.assertEqual(self.sockets(), [], mode)
             self.server.start()
             self.assertEqual(len(self.server.devices()), 1)

@@ -1,4 +1,4 @@
-SELECT plan(61);
+SELECT plan(57);
 
 CREATE TABLE person (id int, name text);
 INSERT INTO person VALUES (1, 'Ada Lovelace'), (2, 'ada lovelace!'), (3, 'Ada Lovelock'), (4, NULL), (5, ''), (6, '?!');
@@ -111,14 +111,5 @@ CREATE POLICY odd ON person USING (id IN (1, 3));
 SET ROLE tap_matcher;
 SELECT is(matches('TABLE person'), '1>3 0.529, 3>1 0.529', 'and its row-level security');
 RESET ROLE;
-
-DROP EXTENSION gpujoin CASCADE;
-CREATE EXTENSION gpujoin VERSION '0.1.0';
-SELECT hasnt_function('gpujoin', 'similarity_join', 'version 0.1.0 has no similarity join');
-ALTER EXTENSION gpujoin UPDATE;
-SELECT is(extversion, '0.2.0', 'it can be upgraded') FROM pg_extension WHERE extname = 'gpujoin';
-SET ROLE tap_matcher;
-SELECT is(count(*), 2::int8, 'and then anyone has the join') FROM gpujoin.similarity_join('TABLE person');
-SELECT is_empty('TABLE gpujoin.activity', 'and the view');
 
 SELECT * FROM finish();

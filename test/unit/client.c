@@ -116,13 +116,17 @@ exchange(Request request)
 {
 	Reply reply = exchange_once(request, NO_DESCRIPTOR);
 
-	while (reply.kind == REPLY_FILE)
-	{
-		CHECK(ftruncate(spill_file, (off_t) reply.value) == 0);
-		reply = exchange_once((Request){.kind = REQUEST_FILE, .pipeline = request.pipeline},
-							  spill_file);
-	}
-	return reply;
+	for (;;)
+		if (reply.kind == REPLY_WORKING)
+			reply = exchange_once(request, NO_DESCRIPTOR);
+		else if (reply.kind == REPLY_FILE)
+		{
+			CHECK(ftruncate(spill_file, (off_t) reply.value) == 0);
+			reply = exchange_once((Request){.kind = REQUEST_FILE, .pipeline = request.pipeline},
+								  spill_file);
+		}
+		else
+			return reply;
 }
 
 Reply
