@@ -18,7 +18,7 @@
 
 /* A tile with fewer live rows than this is compacted. */
 #define DENSE_ROWS (TILE * 5 / 8)
-#define TILES_BETWEEN_CLOCK_READS 16
+#define TILES_BETWEEN_CLOCK_READS 4
 /* A leading filter is cheaper than compaction unless there are fewer than this. */
 #define SPARSE_ROWS (SPAN_TILES * TILE / 8)
 #define SPANS_A_READ 8

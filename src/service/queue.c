@@ -7,6 +7,8 @@
 #define SHARED_SLICE_MICROSECONDS 1000
 /* Spans the gaps between one query's requests. */
 #define STAYS_SHARED_NANOSECONDS 100000000
+/* Time away earns up to this, so that all the turns of a short query come first. */
+#define CREDIT_NANOSECONDS 50000000
 
 typedef struct Waiter
 {
@@ -42,8 +44,8 @@ queue_enter(Ticket *ticket)
 	uint64_t arrived = ticket->turn_began = clock_nanoseconds();
 
 	pthread_mutex_lock(&queue->lock);
-	/* Time away earns no credit. */
-	ticket->served = GREATER(ticket->served, queue->clock);
+	ticket->served =
+		GREATER(ticket->served, queue->clock - LESSER(queue->clock, CREDIT_NANOSECONDS));
 	if (queue->present > 0)
 		queue->shared_at = arrived;
 	if (queue->present++ >= queue->turns)

@@ -28,7 +28,7 @@ def tuned_settings(data_bytes):
         "huge_pages": "try",
         "jit": "off",
         "random_page_cost": 1.1,
-        "max_connections": 2 * CORES + 100,
+        "max_connections": 2 * CORES + 250,
         "max_worker_processes": 2 * CORES + 8,
         "max_parallel_workers": CORES,
         "max_parallel_workers_per_gather": WORKERS,

@@ -6,9 +6,10 @@ from pathlib import Path
 import memory
 import pgbench
 import plans
+import sharing
 from host import CORES
 
-CLIENTS = 32
+CLIENTS = (32, 200)
 CHANGED_PAGE_STEP = 100
 BUILD_SIDE_OVER_WORK_MEM = 10
 MIN_WORK_MEM_KB = 1024
@@ -110,9 +111,8 @@ def returning(bench):
     return measure_rate(bench, query, "M rows/s", row_count / 1e6)
 
 
-def clients(bench):
-    fill_cache(bench)
-    command = [f"--client={CLIENTS}", f"--jobs={min(CORES, CLIENTS)}"]
+def measure_clients(bench, count):
+    command = [f"--client={count}", f"--jobs={min(CORES, count)}"]
     command.append(f"--time={bench.options.client_seconds}")
     with tempfile.TemporaryDirectory() as folder:
         # pgbench takes at most 128 scripts.
@@ -124,7 +124,17 @@ def clients(bench):
         environment = bench.database.environment()
         environment["PGOPTIONS"] = f"-c statement_timeout={bench.options.timeout}s"
         rate, latency = pgbench.measure(command, environment)
-    return [{"clients": CLIENTS, "queries/s": rate, "mean ms": latency}]
+    return {"clients": count, "queries/s": rate, "mean ms": latency}
+
+
+def clients(bench):
+    fill_cache(bench)
+    return [measure_clients(bench, count) for count in CLIENTS]
+
+
+def shared(bench):
+    fill_cache(bench)
+    return sharing.measure(bench)
 
 
 def changed(bench):
@@ -176,6 +186,7 @@ ON_STAR = {
     "nested-loop": nested_loop,
     "returning": returning,
     "clients": clients,
+    "sharing": shared,
 }
 ON_TPC = {"forced": forced}
 ON_PAIRS = {"batches": batches}

@@ -67,9 +67,9 @@ TEST(queue_serves_the_least_served_first_and_equals_by_arrival)
 	}
 	CHECK_EQUAL(holder.waited, 0);
 
-	/* Having been away, it starts level with the last that was served. */
+	/* Having been away, it starts just ahead of the last that was served. */
 	queue_enter(&holder);
-	CHECK(holder.served >= 3 * HOUR);
+	CHECK(holder.served > 2 * HOUR && holder.served < 3 * HOUR);
 	queue_leave(&holder);
 }
 
