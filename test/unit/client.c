@@ -83,6 +83,14 @@ client_disconnect(void)
 	unmap_buffer();
 }
 
+void
+use_devices(uint32_t count)
+{
+	client_disconnect();
+	device.count = count;
+	client_connect();
+}
+
 int
 client_socket(void)
 {

@@ -18,6 +18,8 @@ extern uint64_t memory_in_use(void);
 extern void client_connect(void);
 /* Returns once the session has freed what it held. */
 extern void client_disconnect(void);
+/* Reconnects with this many logical devices, for the rest of the test. */
+extern void use_devices(uint32_t count);
 extern int client_socket(void);
 
 /* Sets the request's size from the payload, if there is one. */

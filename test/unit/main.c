@@ -1,7 +1,7 @@
 /*
  * Runs the tests of the kernels and the service, or those whose names contain a word.
  *
- *   unit_tests cpu|cuda [--quick] [--seed NUMBER] [WORD]
+ *   unit_tests cpu|cuda [--quick] [--strict] [--seed NUMBER] [WORD]
  */
 #include <stdio.h>
 #include <unistd.h>
@@ -10,6 +10,7 @@
 #include "protocol/channel.h"
 #include "service/cache.h"
 #include "service/support.h"
+#include "strict.h"
 
 /* More threads than cores, so that warps are interrupted at arbitrary points. */
 #define CPU_THREADS 8
@@ -59,17 +60,23 @@ main(int count, char **arguments)
 	const char *word = "";
 	uint64_t seed = 1;
 	uint32_t passed = 0;
+	bool strict = false;
 
 	if (count < 2)
-		service_fail("usage: %s cpu|cuda [--quick] [--seed NUMBER] [WORD]", arguments[0]);
+		service_fail("usage: %s cpu|cuda [--quick] [--strict] [--seed NUMBER] [WORD]",
+					 arguments[0]);
 	for (int at = 2; at < count; at++)
 		if (strcmp(arguments[at], "--quick") == 0)
 			quick = true;
+		else if (strcmp(arguments[at], "--strict") == 0)
+			strict = true;
 		else if (strcmp(arguments[at], "--seed") == 0 && at + 1 < count)
 			seed = strtoull(arguments[++at], NULL, 10);
 		else
 			word = arguments[at];
 	open_named_device(arguments[1], CPU_THREADS);
+	if (strict)
+		make_device_strict();
 
 	for (uint32_t at = 0; at < test_count; at++)
 		if (strstr(tests[at].name, word) != NULL)

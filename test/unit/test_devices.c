@@ -1,7 +1,6 @@
 /*
  * Several devices give the answer of one.
  */
-#include "devices.h"
 #include "grouping.h"
 
 #define LITTLE_MEMORY (256 << 10)

@@ -1,7 +1,6 @@
 /*
  * The least and the greatest string of each group.
  */
-#include "devices.h"
 #include "joins.h"
 
 #define LITTLE_MEMORY 98304

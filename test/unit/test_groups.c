@@ -3,7 +3,6 @@
  */
 #include <math.h>
 
-#include "devices.h"
 #include "grouping.h"
 
 #define FLOAT(value) NUMBER(float_bits(value))

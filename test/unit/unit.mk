@@ -1,5 +1,5 @@
 # make unit           tests the kernels and the service on the CPU device, under ASan and UBSan
-# make unit-lanes     runs the same tests on the GPU's kernel code, with its lanes emulated
+# make unit-lanes     runs the same tests on the GPU's kernel code, with its lanes and streams emulated
 # make unit-cuda      runs the same tests on the GPU
 # make bench-kernels  times the kernels; DEVICE=cuda uses the GPU, ROWS limits the size, CASES
 #                     chooses by parts of names, and RADIX_ROWS sets the plans' radix_rows
@@ -40,7 +40,7 @@ unit: $(SANITIZED_DIR)/unit_tests
 	$< cpu
 
 unit-lanes: $(OPTIMIZED_DIR)/unit_tests
-	$< cuda --quick
+	$< cuda --quick --strict
 
 unit-cuda: $(UNIT_TESTS)
 	$< cuda
