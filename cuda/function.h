@@ -61,6 +61,37 @@ call_parse(int scale, const Bytes *numeric, Value *result)
 	return shown << STATE_SCALE_SHIFT;
 }
 
+/*
+ * PostgreSQL keeps four places fewer each time that the dividend passes a threshold, and those are
+ * a factor of 10,000 apart. The constant has the divisor and the second threshold. Register b has
+ * the factor that gives the quotient the flag's scale, and c the least scale and that of a zero.
+ */
+OUTLINE int
+call_divide(const Op *op, const Vector *registers, int i, Value *result)
+{
+	Value dividend = vector_value(registers + op->a, VALUE_DECIMAL, i);
+	Value scales = vector_value(registers + op->c, VALUE_DECIMAL, i);
+	UnsignedWide size = decimal_size(value_decimal(dividend)) * DISK_BASE;
+	Wide unit = 1;
+	int scale = op->flag;
+	Value scaled;
+
+	*result = dividend;
+	if (value_decimal(dividend) == DECIMAL_NAN || value_decimal(dividend) == 0)
+		return dividend.low == 0 ? (int) scales.high << STATE_SCALE_SHIFT : 0;
+	if (!decimal_arithmetic(OP_DECIMAL_MULTIPLY, dividend,
+							vector_value(registers + op->b, VALUE_DECIMAL, i), &scaled))
+		return STATE_UNDECIDED;
+	for (; scale >= scales.low && size >= (UnsignedWide) (unit * op->constant.high);
+		 unit *= DISK_BASE)
+		scale -= DISK_BASE_DIGITS;
+	if (scale < scales.low)
+		return STATE_UNDECIDED;
+	scaled = decimal_round(ROUNDING_NEAREST, scaled, decimal_value(unit * op->constant.low));
+	*result = decimal_value(value_decimal(scaled) * unit);
+	return STATE_UNLESS(decimal_in_range(value_decimal(*result)), scale << STATE_SCALE_SHIFT);
+}
+
 INLINE int
 call_decimal(const Op *op, Value a, Value *result)
 {
@@ -126,6 +157,8 @@ run_function(Warp *warp, const Op *shared_op)
 
 		if (state == 0 && op.code >= FIRST_TEXT_OP)
 			state = call_text(&op, warp, i, &result);
+		else if (state == 0 && op.code == OP_DECIMAL_DIVIDE)
+			state = call_divide(shared_op, registers, i, &result);
 		else if (state == 0 && op.code >= FIRST_DECIMAL_FUNCTION_OP)
 			state = call_decimal(&op, a, &result);
 		else if (state == 0)

@@ -102,6 +102,7 @@ typedef enum Opcode
 	OP_DECIMAL_PARSE,	/* from a numeric's bytes; flag: the scale */
 	OP_DECIMAL_ROUND,	/* flag: a Rounding; constant: the divisor */
 	OP_DECIMAL_DISPLAY, /* flag: the new display scale; constant: a bound on the size */
+	OP_DECIMAL_DIVIDE,	/* by a constant; see call_divide */
 	OP_DECIMAL_TO_WORD,
 	OP_DECIMAL_TO_FLOAT, /* constant: the divisor */
 

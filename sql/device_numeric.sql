@@ -45,3 +45,14 @@ FROM (VALUES (4e36, 3), (5316911983139663491615228241121378304, 8), (53169119831
     (VALUES (1), (-1)) direction(sign), (VALUES (0), (0.000000000)) spelling(zero);
 SELECT asks_host('SELECT a.id, b.id FROM edge a JOIN edge b ON a.third * a.factor = trunc(b.product)');
 SELECT asks_host('SELECT a.id, b.id FROM edge a JOIN edge b ON a.third * a.factor = b.third * b.factor + 0 * ascii(b.id::text)');
+
+-- The scale of a quotient follows from the first digits of both numbers.
+TRUNCATE sample;
+INSERT INTO sample (id, fixed, free, whole)
+SELECT row_number() OVER (), sign * (base + step * 0.001), round(sign * (base + step * 0.01), 2 + step % 2), sign * (base + step)
+FROM unnest(ARRAY[0, 0.003, 0.3, 1, 2, 3, 8, 9999, 10000, 20000, 30000, 80000, 250000]) base, generate_series(-1, 1) step, unnest(ARRAY[1, -1]) sign;
+INSERT INTO sample (id, fixed, free) VALUES (100, 'NaN', 'NaN'), (101, NULL, NULL);
+ANALYZE sample;
+SELECT divisor, share(format('SELECT id, sum(fixed / %1$s), avg(whole::numeric / %1$s) FROM sample JOIN parity ON bit = id %% 2 GROUP BY 1', divisor)),
+    filtered(format('free / %1$s * %1$s = free', divisor)), computed(format('round(fixed / %s, 19)', divisor))
+FROM unnest(ARRAY['1', '2', '3', '7.00', '0.3', '0.0025', '9999', '24999', '-2', '0']) divisor;

@@ -114,7 +114,7 @@ SELECT offloads(format(query, :'failing', :'no_entry')), plans_gpujoin(format(qu
 -- What came before the first such row is not run again.
 SELECT total(offloaded_plan($$
     SELECT x FROM (SELECT * FROM entry OFFSET 0) e LEFT JOIN (SELECT id, 1 / factor x FROM bucket OFFSET 0) s ON s.id = e.bucket
-$$) -> 'Plans' -> 0, 'Actual Rows');
+$$) -> 'Plans' -> 0, 'Actual Rows')::int;
 
 -- A tree's values are computed for rows that may meet no other.
 SELECT offloads(query), property(plan_of(query, 'COSTS OFF'), 'Method') FROM unnest(ARRAY[

@@ -55,6 +55,8 @@ FORMS = {
         "({a} * {b})",
         "({a} * {int_leaf})",
         "({a} / nullif({b}, 0))",
+        "({a} / 3)",
+        "({int_leaf} / 0.7)",
         "abs({numeric})",
         "round({numeric}, 1)",
         "round({numeric}, -1)",

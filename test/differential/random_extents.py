@@ -51,7 +51,7 @@ BANDS = [
     "{a}.low < {b}.low AND {a}.at <= {b}.at",
     "{a}.at >= {b}.low AND {a}.at < {b}.high AND {a}.id BETWEEN {b}.id - 70 AND {b}.id + 70",
     "{a}.at BETWEEN {b}.low AND {b}.high AND {a}.id > {b}.id",
-    "{a}.id / 3.0 BETWEEN {b}.id AND {b}.id * 1.5",
+    "{a}.id / -3.0 * -1 BETWEEN {b}.id AND {b}.id * 1.5",
     "{a}.id BETWEEN sqrt(abs({b}.id)) AND {b}.k * 9",
 ]
 RANGES = [
