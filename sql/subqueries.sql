@@ -262,3 +262,53 @@ SET cursor_tuple_fraction = 1e-7;
 SELECT has_subplan(:'listed'), has_subplan(:'listed' || ' LIMIT 1'), has_subplan('DECLARE c CURSOR FOR ' || :'listed');
 SET gpujoin.mode = off;
 SELECT has_subplan(:'above');
+
+SET gpujoin.mode = force;
+
+-- Each reader of a CTE gets a copy with its own harmless filters, and no other sinks into it.
+\set totals 'WITH t AS (SELECT item, shop, sum(price / 2) total, min(quantity) least FROM sale GROUP BY 1, 2'
+SELECT inlines_cte(:'totals' || query) FROM unnest(ARRAY[
+    ') SELECT * FROM t a, t b WHERE a.item = b.item AND a.shop = 2 AND b.shop = 1 AND a.total / b.total > 1',
+    ' HAVING min(quantity) > 0) SELECT a FROM t a, t b WHERE a.item = b.item AND a.shop = 2 AND b.shop = 1 AND 9 / (a.item - 45) < 0',
+    ' UNION ALL SELECT id::int8, 4::int8, weight, size FROM item)
+     SELECT * FROM t a JOIN t b USING (item) WHERE a.shop = 2 AND b.shop = 4 AND b.least > 0 AND 100 / b.least > a.total'
+]) query;
+SELECT keeps_cte(:'totals' || query) FROM unnest(ARRAY[
+    ') SELECT * FROM t a, t b WHERE a.item = b.item AND a.shop = 2 AND a.total / b.total > 1',
+    ') SELECT * FROM t a LEFT JOIN t b ON a.item = b.item + 30 WHERE a.shop = 2 AND b.shop IS NULL AND 1 / a.total > 0',
+    ' UNION SELECT 1::int8, 1::int8, 1.0, 1) SELECT * FROM t a, t b WHERE a.item = b.item AND a.shop = 2 AND b.shop = 1'
+]) query;
+
+-- A filter that compares with an uncorrelated subquery runs first, however that may fail.
+SELECT joins_groups(format('SELECT * FROM item i WHERE kind = (SELECT id FROM shop WHERE %s) AND size < (SELECT avg(quantity) %s)',
+    condition, :'sold')) FROM unnest(ARRAY['id = 1', 'id = 2']) condition;
+
+-- The arms of a set operation remove their duplicates, unless those count or can be told apart.
+CREATE FUNCTION device_groupings(query text) RETURNS text
+RETURN agreed_outcome(query) || ', groupings: ' || jsonb_array_length(property(plan_of(query), 'Aggregation'));
+SELECT operation, outputs, device_groupings(format(
+    'SELECT %s FROM sale s JOIN shop h ON h.id = s.shop %s SELECT %1$s FROM sale s WHERE quantity > 3', outputs, operation))
+FROM unnest(ARRAY['UNION', 'INTERSECT', 'EXCEPT', 'EXCEPT ALL']) operation,
+    unnest(ARRAY['item, price', 'code, 1', 'weight > 9', '100 / quantity IS NULL AND false, score']) outputs;
+
+-- The device groups under grouping sets, and each arm of a UNION ALL.
+\set all_totals 'count(*), count(item), sum(quantity), sum(item), avg(price), avg(quantity), min(price), max(shop) FILTER (WHERE quantity > 2)'
+\set both '(SELECT item, shop, quantity, price FROM sale UNION ALL SELECT id::int8, kind::int8, size, weight FROM item) s'
+\set alike '(SELECT * FROM sale WHERE item < 30 UNION ALL SELECT s.* FROM sale s JOIN shop h ON h.id = s.shop) s'
+SELECT device_groupings(format(query, :'all_totals', :'alike', :'both')) FROM unnest(ARRAY[
+    'SELECT item, shop, GROUPING(item, shop), %s FROM sale GROUP BY ROLLUP (item, shop)',
+    'SELECT quantity > 2, name, %s FROM sale s LEFT JOIN shop h ON h.id = s.shop GROUP BY CUBE (1, 2) HAVING name > ''a'' OR count(*) > 99',
+    'SELECT item, %s FROM sale WHERE item < 0 GROUP BY GROUPING SETS (item, (), ())',
+    'SELECT shop, rank() OVER (ORDER BY sum(price), shop), %s FROM sale GROUP BY ROLLUP (shop) ORDER BY 2 LIMIT 3',
+    'WITH sold AS MATERIALIZED (TABLE sale) SELECT (SELECT sum(n) FROM (SELECT count(*) n FROM sold JOIN sale USING (item)
+        WHERE sale.shop = h.id GROUP BY ROLLUP (item)) r) FROM shop h',
+    'SELECT %s FROM %s',
+    'SELECT shop, code, %s FROM %s GROUP BY code, shop HAVING sum(price) > 9',
+    'SELECT shop, %s FROM %s GROUP BY ROLLUP (shop)',
+    'WITH few AS MATERIALIZED (SELECT * FROM item WHERE id < 0) SELECT count(*), sum(id) FROM (TABLE few UNION ALL TABLE item) s',
+    -- These stay whole.
+    'SELECT shop, count(DISTINCT item) FROM sale GROUP BY ROLLUP (shop)',
+    'SELECT shop, sum(score) FROM sale GROUP BY ROLLUP (shop)',
+    'SELECT count(*) FROM sale GROUP BY ROLLUP (weight)',
+    'SELECT shop, %1$s FROM %3$s GROUP BY shop'
+]) query;

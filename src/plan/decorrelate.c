@@ -89,10 +89,7 @@ has_correlated_aggregate(Query *statement)
 static bool
 reads_levels_from(const QueryLevel *level, Node *node, int first)
 {
-	for (int up = first; level_above(level, up - 1) != NULL; up++)
-		if (contain_vars_of_level(node, up))
-			return true;
-	return false;
+	return reads_levels_above(&(QueryLevel){NULL, level}, node, first);
 }
 
 /* Has the subquery return its side of an equality with the outer level, if the condition is one. */
@@ -176,18 +173,12 @@ static void
 join_groups(const Rewrite *rewrite, List *keys)
 {
 	Query *query = rewrite->level->query;
-	RangeTblEntry *groups = makeNode(RangeTblEntry);
+	RangeTblEntry *groups = entry_of_subquery(rewrite->groups);
 	RangeTblEntry *joined = makeNode(RangeTblEntry);
 	JoinExpr *join = makeNode(JoinExpr);
 	List *equalities = NIL;
 	ListCell *cell;
 
-	groups->rtekind = RTE_SUBQUERY;
-	groups->subquery = rewrite->groups;
-	groups->eref = makeAlias("groups", NIL);
-	foreach(cell, rewrite->groups->targetList)
-		groups->eref->colnames =
-			lappend(groups->eref->colnames, makeString(lfirst_node(TargetEntry, cell)->resname));
 	joined->rtekind = RTE_JOIN;
 	joined->jointype = JOIN_LEFT;
 	joined->eref = makeAlias("unnamed_join", NIL);

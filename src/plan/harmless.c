@@ -68,13 +68,30 @@ definition_of(const QueryLevel *level, const Var *column, QueryLevel *place)
 	return (Node *) get_tle_by_resno(place->query->targetList, column->varattno)->expr;
 }
 
+static bool
+is_nonzero_constant(Node *number)
+{
+	Const *value = (Const *) eval_const_expressions(NULL, number);
+
+	return IsA(value, Const) && !value->constisnull &&
+		   strcmp(numeric_normalize(DatumGetNumeric(value->constvalue)), "0") != 0;
+}
+
+static bool
+is_division(const Node *node)
+{
+	return IsA(node, OpExpr) && get_opcode(((const OpExpr *) node)->opno) == F_NUMERIC_DIV;
+}
+
 /* Its operands, if it is numeric arithmetic whose only error is to overflow. */
 static List *
 arithmetic_operands(Node *node)
 {
 	Oid function = IsA(node, OpExpr) ? get_opcode(((OpExpr *) node)->opno) : InvalidOid;
 
-	return function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL
+	return function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL ||
+				   (function == F_NUMERIC_DIV &&
+					is_nonzero_constant(lsecond(((OpExpr *) node)->args)))
 			   ? ((OpExpr *) node)->args
 			   : NIL;
 }
@@ -93,10 +110,8 @@ bounding_operands(Node *node, bool *keeps_scale)
 		return list_make1(first_expression(((Aggref *) node)->args));
 	if (cast == F_NUMERIC_INT2 || cast == F_NUMERIC_INT4 || cast == F_NUMERIC_INT8)
 		return ((FuncExpr *) node)->args;
-	if (!IsA(node, CoalesceExpr))
-		return arithmetic_operands(node);
-	*keeps_scale = false;
-	return ((CoalesceExpr *) node)->args;
+	*keeps_scale &= !IsA(node, CoalesceExpr) && !is_division(node);
+	return IsA(node, CoalesceExpr) ? ((CoalesceExpr *) node)->args : arithmetic_operands(node);
 }
 
 static Bounds
@@ -231,7 +246,11 @@ check_column(const QueryLevel *level, const Var *column, int *steps)
 	if (entry->rtekind == RTE_RELATION)
 		return !column_is_virtual(entry->relid, column->varattno);
 	if ((definition = definition_of(level, column, &place)) == NULL)
-		return level_read_by(owner, entry).query == NULL;
+	{
+		place = level_read_by(owner, entry);
+		return place.query == NULL ||
+			   (place.query->setOperations != NULL && check_level(&place, steps));
+	}
 	return (place.query != owner->query && place.query->hasAggs && IsA(definition, Aggref)) ||
 		   (++*steps <= MOST_STEPS && check_expression(&place, definition, steps));
 }
@@ -302,7 +321,8 @@ check_entry(const QueryLevel *level, const RangeTblEntry *entry, int *steps)
 		return check_level(&source, steps);
 	if (entry->rtekind == RTE_RELATION)
 		return entry->tablesample == NULL && entry->relkind != RELKIND_FOREIGN_TABLE;
-	return entry->rtekind == RTE_JOIN || grouping_expressions(entry) != NIL;
+	return entry->rtekind == RTE_JOIN || entry->rtekind == RTE_RESULT ||
+		   grouping_expressions(entry) != NIL;
 }
 
 static List *
@@ -339,6 +359,24 @@ check_row_sources(const QueryLevel *level, int *steps)
 		level, (Node *) lappend(conditions_in((Node *) query->jointree), query->havingQual), steps);
 }
 
+/* Whether it is no set operation, or UNION ALL with no cast. */
+static bool
+only_appends(const Query *query, const Node *node)
+{
+	const SetOperationStmt *operation = (const SetOperationStmt *) node;
+	List *types;
+
+	if (node == NULL)
+		return true;
+	check_stack_depth();
+	types = castNode(SetOperationStmt, query->setOperations)->colTypes;
+	if (IsA(node, RangeTblRef))
+		return outputs_have_types(
+			rt_fetch(((const RangeTblRef *) node)->rtindex, query->rtable)->subquery, types);
+	return operation->op == SETOP_UNION && operation->all && equal(operation->colTypes, types) &&
+		   only_appends(query, operation->larg) && only_appends(query, operation->rarg);
+}
+
 static bool
 check_level(const QueryLevel *level, int *steps)
 {
@@ -346,9 +384,9 @@ check_level(const QueryLevel *level, int *steps)
 	ListCell *cell;
 
 	if (++*steps > MOST_STEPS || query->commandType != CMD_SELECT || query->rowMarks != NIL ||
-		query->setOperations != NULL || query->groupingSets != NIL || query->hasWindowFuncs ||
-		query->hasTargetSRFs || query->hasDistinctOn || query->sortClause != NIL ||
-		query->limitCount != NULL || query->limitOffset != NULL)
+		!only_appends(query, query->setOperations) || query->groupingSets != NIL ||
+		query->hasWindowFuncs || query->hasTargetSRFs || query->hasDistinctOn ||
+		query->sortClause != NIL || query->limitCount != NULL || query->limitOffset != NULL)
 		return false;
 	foreach(cell, query->targetList)
 		if (lfirst_node(TargetEntry, cell)->ressortgroupref != 0 &&
@@ -459,6 +497,25 @@ early_expressions(const QueryLevel *level)
 	return can_be_pulled_up(level) ? list_concat(expressions, query->targetList) : expressions;
 }
 
+/* The planner makes a parameter of an uncorrelated scalar subquery. */
+static Node *
+without_parameters(Node *node, void *unused)
+{
+	if (node == NULL || !IsA(node, SubLink))
+		return expression_tree_mutator(node, without_parameters, NULL);
+	if (((SubLink *) node)->subLinkType != EXPR_SUBLINK || contain_vars_of_level(node, 0))
+		return node;
+	return (Node *) makeNullConst(exprType(node), exprTypmod(node), exprCollation(node));
+}
+
+/* A table's filter of built-in functions is cheap, so it runs before any correlated subquery. */
+static bool
+runs_first(Node *condition, const Guarantees *guarantees)
+{
+	condition = without_parameters(condition, NULL);
+	return filtered_table(condition, guarantees) != 0 && host_can_catch(condition, NULL);
+}
+
 List *
 order_dependent_parts(const QueryLevel *level)
 {
@@ -478,9 +535,7 @@ order_dependent_parts(const QueryLevel *level)
 	{
 		Node *part = lfirst(cell);
 
-		/* A table's filter of built-in functions is cheap, so it runs before any subquery. */
-		if (!(list_member_ptr(guarantees.conditions, part) &&
-			  filtered_table(part, &guarantees) != 0 && host_can_catch(part, NULL)) &&
+		if (!(list_member_ptr(guarantees.conditions, part) && runs_first(part, &guarantees)) &&
 			!expression_is_harmless(level, part))
 			parts = lappend(parts, part);
 	}

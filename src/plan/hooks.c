@@ -123,6 +123,8 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 
 	if (previous_upper_hook != NULL)
 		previous_upper_hook(root, stage, input, output, extra);
+	if (stage == UPPERREL_FINAL && root->parent_root != NULL)
+		wrapper_correct_rows(output);
 	if (gpujoin_settings.mode == MODE_OFF ||
 		(stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
 		!(IS_JOIN_REL(input) || IS_SIMPLE_REL(input)) || IS_DUMMY_REL(input) ||

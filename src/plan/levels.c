@@ -91,6 +91,15 @@ level_above(const QueryLevel *level, Index steps)
 	return level;
 }
 
+bool
+reads_levels_above(const QueryLevel *level, Node *node, int first)
+{
+	for (int up = first; level_above(level, up) != NULL; up++)
+		if (contain_vars_of_level(node, up))
+			return true;
+	return false;
+}
+
 QueryLevel
 level_read_by(const QueryLevel *level, const RangeTblEntry *entry)
 {
@@ -141,6 +150,7 @@ collect_guarantees(const Query *query, Node *node, Guarantees *guarantees)
 	{
 		int entry = ((RangeTblRef *) node)->rtindex;
 
+		guarantees->entries = bms_add_member(guarantees->entries, entry);
 		if (rt_fetch(entry, query->rtable)->rtekind == RTE_RELATION)
 			guarantees->tables = bms_add_member(guarantees->tables, entry);
 	}
@@ -183,6 +193,18 @@ filtered_table(Node *condition, const Guarantees *guarantees)
 			   : 0;
 }
 
+bool
+outputs_have_types(const Query *query, List *types)
+{
+	ListCell *output;
+	ListCell *type;
+
+	forboth(output, query->targetList, type, types)
+		if (exprType((Node *) lfirst_node(TargetEntry, output)->expr) != lfirst_oid(type))
+			return false;
+	return true;
+}
+
 TargetEntry *
 add_output(Query *query, Expr *expression)
 {
@@ -191,6 +213,21 @@ add_output(Query *query, Expr *expression)
 
 	query->targetList = lappend(query->targetList, output);
 	return output;
+}
+
+RangeTblEntry *
+entry_of_subquery(Query *groups)
+{
+	RangeTblEntry *entry = makeNode(RangeTblEntry);
+	ListCell *cell;
+
+	entry->rtekind = RTE_SUBQUERY;
+	entry->subquery = groups;
+	entry->eref = makeAlias("groups", NIL);
+	foreach(cell, groups->targetList)
+		entry->eref->colnames =
+			lappend(entry->eref->colnames, makeString(lfirst_node(TargetEntry, cell)->resname));
+	return entry;
 }
 
 RangeTblRef *

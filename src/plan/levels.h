@@ -24,6 +24,8 @@ extern bool visit_levels(Query *statement, LevelVisitor visitor, void *context);
 extern List *levels_under(const QueryLevel *level);
 /* NULL past the outermost. */
 extern const QueryLevel *level_above(const QueryLevel *level, Index steps);
+/* Whether a part of the level reads a column from `first` or more levels above it. */
+extern bool reads_levels_above(const QueryLevel *level, Node *node, int first);
 /* The query that a subquery's or CTE's entry reads; else the result's query is NULL. */
 extern QueryLevel level_read_by(const QueryLevel *level, const RangeTblEntry *entry);
 
@@ -36,14 +38,17 @@ extern Node *conjunction_of(List *conditions);
 typedef struct Guarantees
 {
 	List *conditions;
-	Bitmapset *tables; /* those that no outer join extends with NULLs */
+	Bitmapset *entries; /* those that no outer join extends with NULLs */
+	Bitmapset *tables;	/* and of those, the tables */
 } Guarantees;
 
 extern Guarantees guarantees_of(const Query *query);
 /* The one guaranteed table that the condition reads, if it has no subquery; or else 0. */
 extern int filtered_table(Node *condition, const Guarantees *guarantees);
 
+extern bool outputs_have_types(const Query *query, List *types);
 extern TargetEntry *add_output(Query *query, Expr *expression);
+extern RangeTblEntry *entry_of_subquery(Query *groups);
 extern RangeTblRef *reference_to(int entry);
 
 #endif

@@ -13,6 +13,8 @@
 typedef RTEPermissionInfo Permission;
 #define plan_permissions(statement) ((statement)->permInfos)
 #define mark_null_extended(variable, join) ((variable)->varnullingrels = bms_make_singleton(join))
+#define move_permissions(from, to) \
+	((to)->rteperminfos = (from)->rteperminfos, (from)->rteperminfos = NIL)
 
 static inline void
 carry_permission(const Query *from, Query *to, RangeTblEntry *entry)
@@ -28,6 +30,7 @@ typedef RangeTblEntry Permission;
 #define plan_permissions(statement) ((statement)->rtable)
 #define mark_null_extended(variable, join) ((void) 0)
 #define carry_permission(from, to, entry) ((void) 0)
+#define move_permissions(from, to) ((void) 0)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -32,6 +32,20 @@ recipe_returns_subquery(const Recipe *recipe)
 	return contain_subplans((Node *) recipe->target->exprs);
 }
 
+/*
+ * The planner takes several keys as independent, and knows nothing of a subquery's. So it expects
+ * hardly a row, where the keys more often identify a partner together.
+ */
+double
+recipe_prudent_rows(const Recipe *recipe)
+{
+	if (recipe->type != JOIN_INNER || list_length(recipe->hash_clauses) < 2 ||
+		list_length(recipe->hash_clauses) < list_length(recipe->extra.restrictlist) ||
+		!(rel_is_subquery(recipe->outer->rel) || rel_is_subquery(recipe->inner->rel)))
+		return recipe->rel->rows;
+	return Max(recipe->rel->rows, Min(recipe->outer->rel->rows, recipe->inner->rel->rows));
+}
+
 Path *
 recipe_chain(PlannerInfo *root, Recipe *recipe)
 {

@@ -39,8 +39,17 @@ recipe_cost(const Recipe *recipe)
 	return recipe->build_cost + recipe->run_cost;
 }
 
+/* Its rows are only guessed at. */
+static inline bool
+rel_is_subquery(const RelOptInfo *rel)
+{
+	return rel->rtekind == RTE_CTE || rel->rtekind == RTE_SUBQUERY;
+}
+
 /* What reads such a join must stay outside its task: copies of a hashed SubPlan go stale. */
 extern bool recipe_returns_subquery(const Recipe *recipe);
+/* The least rows that it is prudent to expect. */
+extern double recipe_prudent_rows(const Recipe *recipe);
 /* Returns the top of the chain. */
 extern Path *recipe_chain(PlannerInfo *root, Recipe *recipe);
 /* Appends the chain's Links. */

@@ -8,6 +8,9 @@
 #include "optimizer/planner.h"
 #include "plan/cost.h"
 #include "plan/decorrelate.h"
+#include "plan/distinct_arms.h"
+#include "plan/early_groups.h"
+#include "plan/fenced_readers.h"
 #include "plan/hazards.h"
 #include "plan/plans.h"
 #include "plan/shared_ctes.h"
@@ -16,6 +19,8 @@
 
 /* The planner takes time for each relation, and a second plan must cost little beside the run. */
 #define LEAST_COST_A_RELATION (3 * TASK_COST)
+/* A plan that has a task already has time in hand. */
+#define LEAST_OFFLOADED_COST_A_RELATION TASK_COST
 
 typedef struct Request
 {
@@ -39,6 +44,15 @@ typedef struct Attempt
 	Rewriter rewrite;
 	const Request *request;
 } Attempt;
+
+static const struct
+{
+	bool (*may_apply)(Query *statement);
+	Rewriter apply;
+} rewrites[] = {{has_correlated_aggregate, decorrelate},
+				{has_shared_cte, inline_shared_ctes},
+				{has_plain_arm, make_arms_distinct},
+				{may_group_early, group_early}};
 
 static planner_hook_type previous_planner;
 
@@ -69,6 +83,12 @@ has_gpujoin(const Plan *plan)
 		return false;
 	check_stack_depth();
 	return plan_is_gpujoin(plan) || any_has_gpujoin(plan_inputs(plan));
+}
+
+static bool
+is_offloaded(const PlannedStmt *statement)
+{
+	return has_gpujoin(statement->planTree) || any_has_gpujoin(statement->subplans);
 }
 
 static bool
@@ -128,8 +148,7 @@ is_better(const PlannedStmt *plan, const PlannedStmt *than, const Request *reque
 {
 	return (gpujoin_settings.mode == MODE_FORCE ||
 			expected_cost(plan, request) < expected_cost(than, request)) &&
-		   (has_gpujoin(plan->planTree) || any_has_gpujoin(plan->subplans)) &&
-		   !reads_foreign_table(plan) && checks_permissions_of(plan, than) &&
+		   is_offloaded(plan) && !reads_foreign_table(plan) && checks_permissions_of(plan, than) &&
 		   checks_permissions_of(than, plan);
 }
 
@@ -163,7 +182,9 @@ static bool
 is_worth_rewriting(const PlannedStmt *plan, const Request *request)
 {
 	return gpujoin_settings.mode == MODE_FORCE ||
-		   expected_cost(plan, request) > LEAST_COST_A_RELATION * list_length(plan->rtable);
+		   expected_cost(plan, request) >
+			   (is_offloaded(plan) ? LEAST_OFFLOADED_COST_A_RELATION : LEAST_COST_A_RELATION) *
+				   list_length(plan->rtable);
 }
 
 static PlannedStmt *
@@ -171,17 +192,18 @@ plan_best_form(Query *query, const char *text, int options, ParamListInfo parame
 {
 	Request request = {text, options, parameters};
 	bool active = gpujoin_settings.mode != MODE_OFF && !IsInParallelMode();
-	bool correlated = active && has_correlated_aggregate(query);
-	bool shared = active && has_shared_cte(query);
-	QueryForm best = {correlated || shared ? copyObject(query) : NULL};
+	bool applies[lengthof(rewrites)];
+	QueryForm best = {NULL};
 
+	for (size_t at = 0; at < lengthof(rewrites); at++)
+		if ((applies[at] = active && rewrites[at].may_apply(query)) && best.query == NULL)
+			best.query = copyObject(query);
 	best.plan = plan_as_written(query, &request);
 	if (best.query == NULL || !is_worth_rewriting(best.plan, &request) || why_unavailable() != NULL)
 		return best.plan;
-	if (correlated)
-		try_rewrite(&best, decorrelate, &request);
-	if (shared)
-		try_rewrite(&best, inline_shared_ctes, &request);
+	for (size_t at = 0; at < lengthof(rewrites); at++)
+		if (applies[at])
+			try_rewrite(&best, rewrites[at].apply, &request);
 	return best.plan;
 }
 
@@ -190,4 +212,5 @@ rewrite_hook_install(void)
 {
 	previous_planner = planner_hook;
 	planner_hook = plan_best_form;
+	fence_hook_install();
 }

@@ -2,6 +2,7 @@
 
 #include "plan/shared_ctes.h"
 
+#include "plan/fenced_readers.h"
 #include "plan/harmless.h"
 
 static bool
@@ -44,21 +45,28 @@ ctes_and_readers_are_harmless(const QueryLevel *level)
 }
 
 static bool
-inline_declared_ctes(const QueryLevel *level, void *unused)
+inline_declared_ctes(const QueryLevel *level, void *has_free_order)
 {
+	bool merges;
+	bool changed = false;
 	ListCell *cell;
 
-	if (!declares_shared_cte(level, NULL) || !ctes_and_readers_are_harmless(level))
+	if (!declares_shared_cte(level, NULL))
 		return false;
+	merges = *(bool *) has_free_order && ctes_and_readers_are_harmless(level);
 	foreach(cell, level->query->cteList)
-		if (is_shared(lfirst(cell)))
+		if (is_shared(lfirst(cell)) && (merges || fence_readers(level, lfirst(cell))))
+		{
 			lfirst_node(CommonTableExpr, cell)->ctematerialized = CTEMaterializeNever;
-	return true;
+			changed = true;
+		}
+	return changed;
 }
 
 bool
 inline_shared_ctes(Query *statement)
 {
-	return order_dependent_queries(statement) == NIL &&
-		   visit_levels(statement, inline_declared_ctes, NULL);
+	bool has_free_order = order_dependent_queries(statement) == NIL;
+
+	return visit_levels(statement, inline_declared_ctes, &has_free_order);
 }

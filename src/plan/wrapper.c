@@ -4,6 +4,7 @@
 
 #include "exec/node.h"
 #include "plan/cost.h"
+#include "plan/notes.h"
 #include "settings.h"
 
 /* What a task may cost, beside a stock plan that a wrong estimate would ruin. */
@@ -47,6 +48,24 @@ wrapper_is_worth_costing(const RelOptInfo *rel)
 		   (cheapest != NULL && cheapest->total_cost > TASK_COST + DEPTH_COST);
 }
 
+static bool
+is_stock_join(const Path *path)
+{
+	return IsA(path, NestPath) || IsA(path, HashPath) || IsA(path, MergePath);
+}
+
+static bool
+has_subquery(const Path *path)
+{
+	const JoinPath *join = (const JoinPath *) path;
+
+	if (IsA(path, MaterialPath))
+		return has_subquery(((const MaterialPath *) path)->subpath);
+	if (is_stock_join(path))
+		return has_subquery(join->outerjoinpath) || has_subquery(join->innerjoinpath);
+	return rel_is_subquery(path->parent);
+}
+
 /* A subquery's rows are only guessed at, and a loop over them is quadratic if the guess is low. */
 static bool
 loops_over_subquery(const Path *path)
@@ -54,11 +73,11 @@ loops_over_subquery(const Path *path)
 	const JoinPath *join = (const JoinPath *) path;
 	const Path *inner;
 
-	if (!IsA(path, NestPath) && !IsA(path, HashPath) && !IsA(path, MergePath))
+	if (!is_stock_join(path))
 		return false;
 	inner = join->innerjoinpath;
 	return (IsA(path, NestPath) && join->joinrestrictinfo != NIL && inner->param_info == NULL &&
-			(inner->parent->rtekind == RTE_CTE || inner->parent->rtekind == RTE_SUBQUERY)) ||
+			has_subquery(inner)) ||
 		   loops_over_subquery(join->outerjoinpath) || loops_over_subquery(inner);
 }
 
@@ -101,11 +120,32 @@ wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early, Cost
 	add_path(rel, &wrapper->path);
 }
 
+static bool
+is_wrapper(const Path *path)
+{
+	return IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &path_methods;
+}
+
 bool
 wrapper_has_won(const RelOptInfo *rel)
 {
 	const Path *cheapest = cheapest_path(rel);
 
-	return cheapest != NULL && IsA(cheapest, CustomPath) &&
-		   ((const CustomPath *) cheapest)->methods == &path_methods;
+	return cheapest != NULL && is_wrapper(cheapest);
+}
+
+/* Only now, since no stock path of the same level is judged by such rows. */
+void
+wrapper_correct_rows(const RelOptInfo *final)
+{
+	ListCell *cell;
+
+	foreach(cell, final->pathlist)
+	{
+		Path *path = lfirst(cell);
+		const Path *task = IsA(path, ProjectionPath) ? ((ProjectionPath *) path)->subpath : path;
+
+		if (is_wrapper(task) && IS_JOIN_REL(task->parent))
+			path->rows = recipe_prudent_rows(notes_on(task->parent)->best);
+	}
 }

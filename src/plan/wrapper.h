@@ -15,5 +15,7 @@ extern void wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop
 						Cost startup, Cost total);
 /* Whether the cheapest path that needs no parameters is a GpuJoin. */
 extern bool wrapper_has_won(const RelOptInfo *rel);
+/* For the query level above, which would otherwise loop over what it takes for one row. */
+extern void wrapper_correct_rows(const RelOptInfo *final);
 
 #endif

@@ -6,7 +6,8 @@ from .random_subqueries import correlated_condition, correlated_value, shared_ct
 
 MAX_PROJECTED_ROWS = 20_000
 CORRELATED_SHARE = 0.15
-SHARED_CTE_SHARE = 0.03
+SHARED_CTE_SHARE = 0.04
+SET_OPERATION_SHARE = 0.1
 
 # Which of several equal values stands for a group, a minimum or a tie depends on the order of the
 # rows. These give equal values one spelling.
@@ -46,6 +47,8 @@ def random_query(rng, tables):
     projects = relation.rows <= MAX_PROJECTED_ROWS and rng.random() < 0.55
     if output:
         query = f"SELECT {_value(rng, expressions)[0]}, {output}{source}"
+    elif projects and rng.random() < SET_OPERATION_SHARE:
+        query = _set_operation(rng, expressions, source)
     else:
         query = (_projection if projects else _aggregation)(rng, expressions, source)
     return prefix + query, [table for table in tables if table in joins.used]
@@ -71,6 +74,19 @@ def _projection(rng, expressions, source):
     return f"SELECT {distinct}{select_list}{source}{_order_and_limit(rng, len(values))}"
 
 
+def _set_operation(rng, expressions, source):
+    arms = []
+    for _ in range(2):
+        values = [_value(rng, expressions, ("int",))[0] for _ in range(2)]
+        arms.append(f"SELECT {values[0]} AS a, {values[1]} AS b{source}")
+    operation = rng.choice(("UNION", "INTERSECT", "EXCEPT", "UNION ALL", "UNION ALL"))
+    query = f"\n{operation}\n".join(arms)
+    if operation != "UNION ALL":
+        return query
+    groups = rng.choice(("", " GROUP BY a", " GROUP BY ROLLUP (a)"))
+    return f"SELECT count(*), count(a), avg(b), min(b) FROM ({query}) arms{groups}"
+
+
 def _aggregation(rng, expressions, source):
     groups = [_value(rng, expressions) for _ in range(rng.choice((0, 0, 1, 1, 1, 2, 3)))]
     # An integer constant in GROUP BY would name an output column.
@@ -79,7 +95,8 @@ def _aggregation(rng, expressions, source):
     outputs += [_aggregate(rng, expressions) for _ in range(rng.randint(1, 4))]
     query = f"SELECT {', '.join(outputs)}{source}"
     if groups:
-        query += f"\nGROUP BY {', '.join(value for value, _ in groups)}"
+        sets = rng.choice(("{}",) * 8 + ("ROLLUP ({})", "CUBE ({})"))
+        query += "\nGROUP BY " + sets.format(", ".join(value for value, _ in groups))
     if rng.random() < 0.15:
         total = rng.choice(("count(*)", f"sum({expressions.of('int', 1)})"))
         query += f"\nHAVING {total} {rng.choice(COMPARISONS[1:])} {rng.randint(1, 5)}"

@@ -55,6 +55,11 @@ def shared_cte(joins, outer):
     select = f"SELECT {key} AS key, {_aggregate(rng, inner)} AS total FROM {inner.sql} GROUP BY 1"
     bound = f"(SELECT {rng.choice(('avg', 'count'))}(total) FROM shared)"
     members = f"SELECT key FROM shared WHERE total {rng.choice(COMPARISONS[1:])} {bound}"
+    if rng.random() < 0.4:
+        members = (
+            f"SELECT a.key FROM shared a, shared b WHERE a.key > {rng.randrange(3)} AND b.total > 0"
+            " AND a.key = b.key AND a.total / b.total = 1"
+        )
     probe = Expressions(rng, outer.columns).leaf("int")
     return f"WITH shared AS ({select})\n", f"{probe} IN ({members})"
 
