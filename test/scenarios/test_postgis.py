@@ -2,7 +2,7 @@
 
 import unittest
 
-from scenario import Scenario
+from scenario import Execution, Scenario
 
 from harness.session import SqlError
 
@@ -14,6 +14,35 @@ COAST = """
     FROM (SELECT ST_MakeLine(ST_Point(r * cos(a), r * sin(a)) ORDER BY i) AS shore
           FROM generate_series(0, 99999) i, LATERAL (SELECT i * pi() / 50000 AS a) angle,
                LATERAL (SELECT 30 + 4 * sin(a * 50) + sin(a * 3001) AS r) radius) ring
+"""
+
+COLLAPSED = (
+    "POINT(1 1)",
+    "POINT(2 2)",
+    "POINT(0.5 2.0000000000001)",
+    "MULTIPOINT(1 1, 1 1)",
+    "LINESTRING(1 1, 1 1)",
+    "LINESTRING(2 2, 2 2, 2 2)",
+    "LINESTRING(0 0, 3 3)",
+    "LINESTRING(0 2, 2 0)",
+    "POLYGON((1 1, 1 1, 1 1, 1 1))",
+    "POLYGON((0 0, 3 3, 3 3, 0 0))",
+    "POLYGON((0 2, 1 1, 2 0, 0 2))",
+    "POLYGON((0 0, 4 0, 4 4, 0 4, 0 0), (1 1, 1 1, 1 1, 1 1))",
+    "POLYGON((0 0, 4 0, 4 2, 4 2.0000000000005, 4 4, 0 4, 0 0))",
+    "MULTIPOLYGON(((2 2, 2 2, 2 2, 2 2)), ((0 0, 1 1, 0 0, 0 0)))",
+)
+# Each statement starts with an empty cache, and then repeats one argument or both.
+ANSWERS = """
+    CREATE FUNCTION answers(a geometry, b geometry) RETURNS SETOF boolean LANGUAGE plpgsql AS $$
+    DECLARE
+        far geometry := ST_MakeLine(ST_Point(-9, -9), ST_Point(9, 8));
+        calls text := 'SELECT (array_agg(ST_Intersects(a, b)))[3] FROM unnest($1, $2) calls(a, b)';
+    BEGIN
+        RETURN QUERY EXECUTE calls USING ARRAY[NULL, NULL, a], ARRAY[NULL, NULL, b];
+        RETURN QUERY EXECUTE calls USING ARRAY[a, a, a], ARRAY[b, b, b];
+        RETURN QUERY EXECUTE calls USING ARRAY[far, ST_Reverse(far), a], ARRAY[b, b, b];
+    END $$
 """
 
 
@@ -97,6 +126,29 @@ class PostGis(Scenario):
         for condition in ("ST_Intersects(a.geom, p.geom)", "ST_Crosses(a.geom, p.geom)"):
             for join in ("LEFT JOIN", "RIGHT JOIN"):
                 self.assertIn(self.rechecks(pairs(condition, join)), range(1, 1600))
+
+    def test_collapsed_shapes_get_one_of_the_answers_of_postgis(self):
+        """PostGIS takes another path when an argument repeats. Where its paths agree, so must we."""
+        shapes = ",".join(f"'{shape}'" for shape in COLLAPSED)
+        self.execute(
+            "SET gpujoin.mode = off; TRUNCATE area, place",
+            f"INSERT INTO area SELECT id, shape::geometry FROM unnest(ARRAY[{shapes}])"
+            " WITH ORDINALITY shapes(shape, id); INSERT INTO place TABLE area",
+            "VACUUM ANALYZE area, place",
+            ANSWERS,
+        )
+        answers = self.session.rows(
+            "SELECT a.id, p.id, bool_and(answer), bool_or(answer)"
+            " FROM area a, place p, answers(a.geom, p.geom) answer GROUP BY 1, 2"
+        )
+        always = {(a, p) for a, p, every, _ in answers if every == "t"}
+        ever = {(a, p) for a, p, _, some in answers if some == "t"}
+        self.execute("SET gpujoin.mode = force")
+        execution = Execution.of(self.session.execute(pairs("ST_Intersects(a.geom, p.geom)")))
+        self.assertEqual(execution.node["Depths"][0]["Method"], "GiST")
+        found = set(map(tuple, execution.rows))
+        self.assertEqual((always - found, found - ever), (set(), set()))
+        self.assertGreater(len(always), len(COLLAPSED))
 
     def test_shapes_come_back_unchanged(self):
         self.execute(
