@@ -21,6 +21,7 @@ typedef struct Split
 	const QueryLevel *level;
 	Query *lower;
 	RangeTblEntry *keys; /* if the whole has such an entry */
+	List *key_values;
 	int keys_entry;
 	bool is_unfit;
 } Split;
@@ -128,6 +129,7 @@ take_keys_entry(Split *split)
 		if (grouping_expressions(entry) == NIL)
 			continue;
 		split->keys = copyObject(entry);
+		split->key_values = grouping_expressions(split->keys);
 		split->keys_entry = foreach_current_index(cell) + 1;
 		*entry =
 			(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT, .eref = makeAlias("keys", NIL)};
@@ -154,8 +156,8 @@ begin_lower(Split *split, Query *whole)
 		Node *key = get_sortgroupclause_expr(lfirst(cell), whole->targetList);
 		TargetEntry *output;
 
-		if (split->keys != NULL && is_key_column(split, key))
-			key = list_nth(grouping_expressions(split->keys), ((Var *) key)->varattno - 1);
+		if (split->key_values != NIL && is_key_column(split, key))
+			key = list_nth(split->key_values, ((Var *) key)->varattno - 1);
 		split->is_unfit |=
 			!contain_var_clause(key) || tlist_member((Expr *) key, lower->targetList) != NULL;
 		output = add_output(lower, (Expr *) copyObject(key));
@@ -255,7 +257,7 @@ split_level(const QueryLevel *level, void *unused)
 	lower = split.lower;
 	upper->targetList = (List *) refer_to_lower((Node *) upper->targetList, &split);
 	upper->havingQual = refer_to_lower(upper->havingQual, &split);
-	foreach(cell, split.keys != NULL ? grouping_expressions(split.keys) : NIL)
+	foreach(cell, split.key_values)
 		lfirst(cell) = refer_to_lower(lfirst(cell), &split);
 	if (split.is_unfit || lower->targetList == NIL ||
 		checkExprHasSubLink(

@@ -128,7 +128,7 @@ class PostGis(Scenario):
                 self.assertIn(self.rechecks(pairs(condition, join)), range(1, 1600))
 
     def test_collapsed_shapes_get_one_of_the_answers_of_postgis(self):
-        """PostGIS takes another path when an argument repeats. Where its paths agree, so must we."""
+        """PostGIS takes another path when an argument repeats, and its paths can disagree."""
         shapes = ",".join(f"'{shape}'" for shape in COLLAPSED)
         self.execute(
             "SET gpujoin.mode = off; TRUNCATE area, place",
