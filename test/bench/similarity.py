@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 import lzma
+import os
 import tempfile
 import time
 
@@ -11,7 +12,7 @@ from cluster import MIB, Database, tuned_settings
 from harness import installation
 from harness.server import GpuJoinServer
 from host import CORES, in_parallel
-from memory import SAMPLE_INTERVAL_S
+from memory import SAMPLE_INTERVAL_S, read_process_file
 from options import add_list, number_above
 from tools import prepare_similarity
 
@@ -52,6 +53,26 @@ def timed(action, *arguments):
     start = time.monotonic()
     action(*arguments)
     return time.monotonic() - start
+
+
+def processor_seconds(pid):
+    user, system = read_process_file(pid, "stat").rpartition(") ")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def watch(session, monitor, sql):
+    """Runs sql. Returns its result, and a line on its time and the device's memory."""
+    service = monitor.value("SELECT max(service_pid) FROM gpujoin.devices")
+    peak, start, served = 0, time.monotonic(), processor_seconds(service)
+    session.send(sql)
+    while session.is_busy():
+        peak = max(peak, int(monitor.value("SELECT max(memory_used) FROM gpujoin.devices")))
+        time.sleep(SAMPLE_INTERVAL_S)
+    seconds = time.monotonic() - start
+    return session.receive(), (
+        f"{seconds:7.2f} s; processor: backend {processor_seconds(session.pid):.2f} s,"
+        f" service {processor_seconds(service) - served:.2f} s; device {peak / MIB:.0f} MiB"
+    )
 
 
 class Case:
@@ -96,20 +117,15 @@ class Case:
         )
         with self.database.connect() as session, self.database.connect() as monitor:
             session.execute("SET gpujoin.mode = off; SET client_min_messages = debug1")
-            peak, start = 0, time.monotonic()
-            session.send(
+            result, cost = watch(
+                session,
+                monitor,
                 f"CREATE TABLE found AS SELECT * FROM {call}"
-                " WHERE left_id IN (SELECT left_id FROM truth)"
+                " WHERE left_id IN (SELECT left_id FROM truth)",
             )
-            while session.is_busy():
-                peak = max(peak, int(monitor.value("SELECT max(memory_used) FROM gpujoin.devices")))
-                time.sleep(SAMPLE_INTERVAL_S)
-            seconds = time.monotonic() - start
-            result = session.receive()
-        how = [notice.partition(": ")[2] for notice in result.notices if "method" in notice][-1]
+        how = [notice.partition(": ")[2] for notice in result.notices if "join: " in notice][-1]
         print(
-            f"  {method:<5} asked {recall:<5} got {self.recall('found'):.3f}"
-            f" in {seconds:7.2f} s, {peak / MIB:5.0f} MiB on the device  ({how})",
+            f"  {method:<5} asked {recall:<5} got {self.recall('found'):.3f} in {cost} ({how})",
             flush=True,
         )
         self.database.execute("DROP TABLE found")
