@@ -100,6 +100,8 @@ SELECT needs_no_host(format(query, :'joined', '(SELECT factor FROM bucket WHERE 
     'SELECT e.id %s WHERE number < factor * %s',
     'SELECT e.id %s WHERE factor < %2$s AND number > %2$s',
     'SELECT sum(number * 0.5 + %2$s) %1$s',
+    'SELECT e.id %s WHERE e.id < 9 OR number < factor * %s',
+    'SELECT sum(CASE WHEN e.id > 9 THEN number + %2$s END) %1$s',
     'SELECT factor %s GROUP BY 1 HAVING factor * count(*) > 100 * %s'
 ]) query;
 
@@ -134,3 +136,12 @@ SELECT stays_stock(format(query, :'checked')) FROM unnest(ARRAY[
 SELECT format('DECLARE one int; BEGIN SELECT 1 INTO one %s; RETURN one; END', :'checked') AS body \gset
 CREATE FUNCTION first_row() RETURNS int LANGUAGE plpgsql AS :'body';
 SELECT plans_gpujoin('SELECT 1 ' || :'checked'), first_row();
+
+-- The error also waits if a subquery gives an argument, and an SQL function starts afresh after it.
+CREATE FUNCTION noted(divisor int) RETURNS int LANGUAGE plpgsql STABLE AS
+$$ BEGIN IF abs(divisor) < 2 THEN RAISE WARNING 'divisor %', divisor; END IF; RETURN divisor; END $$;
+CREATE FUNCTION quotient(int, int) RETURNS int LANGUAGE sql STABLE AS 'SELECT 100 / noted($1 - $2) FROM bucket WHERE id = 1';
+SELECT format('DECLARE one int; BEGIN SELECT e.id INTO one %s WHERE %s; RETURN one; END', :'joined',
+    'quotient(e.id + 0 * factor, (SELECT max(id) + 491 FROM bucket)) < -60') AS body \gset
+CREATE FUNCTION first_quotient() RETURNS int LANGUAGE plpgsql SET gpujoin.mode = force AS :'body';
+SELECT first_quotient();

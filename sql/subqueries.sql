@@ -297,7 +297,8 @@ FROM unnest(ARRAY['UNION', 'INTERSECT', 'EXCEPT', 'EXCEPT ALL']) operation,
 \set alike '(SELECT * FROM sale WHERE item < 30 UNION ALL SELECT s.* FROM sale s JOIN shop h ON h.id = s.shop) s'
 SELECT device_groupings(format(query, :'all_totals', :'alike', :'both')) FROM unnest(ARRAY[
     'SELECT item, shop, GROUPING(item, shop), %s FROM sale GROUP BY ROLLUP (item, shop)',
-    'SELECT quantity > 2, name, %s FROM sale s LEFT JOIN shop h ON h.id = s.shop GROUP BY CUBE (1, 2) HAVING name > ''a'' OR count(*) > 99',
+    'SELECT quantity > 2, name, %s FROM sale s LEFT JOIN shop h ON h.id = s.shop GROUP BY CUBE (1, 2) HAVING count(*) > 9',
+    'SELECT name, %s FROM sale s LEFT JOIN shop h ON h.id = s.shop GROUP BY CUBE (1, item) HAVING name > ''a'' OR count(*) > 99',
     'SELECT item, %s FROM sale WHERE item < 0 GROUP BY GROUPING SETS (item, (), ())',
     'SELECT shop, rank() OVER (ORDER BY sum(price), shop), %s FROM sale GROUP BY ROLLUP (shop) ORDER BY 2 LIMIT 3',
     'WITH sold AS MATERIALIZED (TABLE sale) SELECT (SELECT sum(n) FROM (SELECT count(*) n FROM sold JOIN sale USING (item)
@@ -310,5 +311,11 @@ SELECT device_groupings(format(query, :'all_totals', :'alike', :'both')) FROM un
     'SELECT shop, count(DISTINCT item) FROM sale GROUP BY ROLLUP (shop)',
     'SELECT shop, sum(score) FROM sale GROUP BY ROLLUP (shop)',
     'SELECT count(*) FROM sale GROUP BY ROLLUP (weight)',
-    'SELECT shop, %1$s FROM %3$s GROUP BY shop'
+    'SELECT shop, %1$s FROM %3$s GROUP BY shop',
+    'SELECT count(*) FROM (SELECT FROM sale UNION ALL SELECT FROM item) s'
+]) query;
+-- What these return depends on the server's version.
+SELECT device_groupings(query) LIKE '%groupings: 0' FROM unnest(ARRAY[
+    'SELECT shop, count(*) FROM sale GROUP BY ROLLUP (shop, shop = 1) HAVING NOT (shop = 1)',
+    'SELECT NOT (shop <> 1), count(*) FROM sale GROUP BY ROLLUP (shop, shop = 1)'
 ]) query;

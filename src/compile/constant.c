@@ -65,11 +65,14 @@ run_subqueries(const Program *program, Node *expression)
 
 		if (subquery == NULL)
 			continue;
-		if (program->awaited != NULL && subquery_may_raise(subquery))
+		/* A guarded one may never be needed, and could take long. */
+		if (program->awaited != NULL && (program->guards > 0 || subquery_may_raise(subquery)))
 		{
 			*program->awaited = lappend_int(*program->awaited, lfirst_int(cell));
 			all_ran = false;
 		}
+		else if (program->guards > 0 && subquery_may_raise(subquery))
+			all_ran = false;
 		else if (all_ran)
 			ExecSetParamPlan(subquery, context);
 	}
@@ -78,12 +81,15 @@ run_subqueries(const Program *program, Node *expression)
 
 /* Returns false if it raised an error, which is then for the first row that needs it to raise. */
 static bool
-try_evaluating(Evaluation *evaluation, Node *expression)
+try_evaluating(Evaluation *evaluation, Host *host, Expr *expression)
 {
-	if (host_can_catch(expression, evaluation->context))
-		return host_catch(evaluate, evaluation) == NULL;
-	if (host_can_shield(expression, evaluation->context))
-		return subtransaction_catch(evaluate, evaluation) == NULL;
+	bool can_catch = host_can_catch((Node *) expression, host->context);
+	bool shields = !can_catch && host_can_shield((Node *) expression, host->context);
+
+	evaluation->state = (shields ? host_prepare_shielded : host_prepare)(host, expression);
+	evaluation->context = host->context;
+	if (can_catch || shields)
+		return (shields ? subtransaction_catch : host_catch)(evaluate, evaluation) == NULL;
 	evaluate(evaluation);
 	return true;
 }
@@ -96,25 +102,14 @@ evaluate_constant(Program *program, Expr *expression, Datum *datum, bool *is_nul
 	if (IsA(expression, Const))
 		evaluation = (Evaluation){.datum = ((Const *) expression)->constvalue,
 								  .is_null = ((Const *) expression)->constisnull};
-	else if (varies_by_row((Node *) expression))
+	else if (varies_by_row((Node *) expression) ||
+			 (program->guards > 0 && !host_can_catch((Node *) expression, NULL)))
 		return false;
-	else
-	{
-		ExprContext *context = program->host != NULL ? program->host->context : NULL;
-
-		if (program->guards > 0 && !host_can_catch((Node *) expression, context))
-			return false;
-		if (context == NULL)
-			program->may_ask = true;
-		else
-		{
-			evaluation.state = host_prepare(program->host, expression);
-			evaluation.context = context;
-			if (!run_subqueries(program, (Node *) expression) ||
-				!try_evaluating(&evaluation, (Node *) expression))
-				return false;
-		}
-	}
+	else if (program->host == NULL || program->host->context == NULL)
+		program->may_ask = true;
+	else if (!run_subqueries(program, (Node *) expression) ||
+			 !try_evaluating(&evaluation, program->host, expression))
+		return false;
 	*datum = evaluation.datum;
 	*is_null = evaluation.is_null;
 	return true;

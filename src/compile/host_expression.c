@@ -14,21 +14,33 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-ExprState *
-host_prepare(Host *host, Expr *expression)
+static ExprState *
+prepare_once(const Host *host, List **prepared, Expr *expression)
 {
 	MemoryContext caller;
 	ExprState *state;
 	ListCell *cell;
 
-	foreach(cell, host->prepared)
+	foreach(cell, *prepared)
 		if (equal(((ExprState *) lfirst(cell))->expr, expression))
 			return lfirst(cell);
 	caller = MemoryContextSwitchTo(host->node->state->es_query_cxt);
 	state = ExecInitExpr(copyObject(expression), host->node);
-	host->prepared = lappend(host->prepared, state);
+	*prepared = lappend(*prepared, state);
 	MemoryContextSwitchTo(caller);
 	return state;
+}
+
+ExprState *
+host_prepare(Host *host, Expr *expression)
+{
+	return prepare_once(host, &host->prepared, expression);
+}
+
+ExprState *
+host_prepare_shielded(Host *host, Expr *expression)
+{
+	return prepare_once(host, &host->shielded, expression);
 }
 
 /* The built-in functions that run queries are volatile or not parallel safe. */
@@ -126,6 +138,17 @@ host_unknown_parameters(Node *expression, const ExprContext *context)
 
 	collect_unknowns(expression, &unknowns);
 	return unknowns.found;
+}
+
+bool
+host_knows_any(const List *parameters, const ExprContext *context)
+{
+	ListCell *cell;
+
+	foreach(cell, parameters)
+		if (context->ecxt_param_exec_vals[lfirst_int(cell)].execPlan == NULL)
+			return true;
+	return false;
 }
 
 bool

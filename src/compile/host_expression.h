@@ -10,11 +10,17 @@ typedef struct Host
 {
 	PlanState *node;
 	ExprContext *context;
-	List *prepared;	  /* lasts for the query, since each SubPlan's state joins the node */
+	List *prepared; /* lasts for the query, since each SubPlan's state joins the node */
+	List *shielded;
 	List *subqueries; /* results that serve every scan */
 } Host;
 
 extern ExprState *host_prepare(Host *host, Expr *expression);
+/*
+ * For use in subtransactions alone. An SQL function that was first called outside one would go on
+ * with a query that the rollback has freed.
+ */
+extern ExprState *host_prepare_shielded(Host *host, Expr *expression);
 
 /*
  * Whether an error from the expression can be caught without a subtransaction. That holds
@@ -26,6 +32,7 @@ extern bool host_can_catch(Node *expression, const ExprContext *context);
 extern bool host_can_shield(Node *expression, const ExprContext *context);
 /* The parameters in it whose subqueries have yet to run. */
 extern List *host_unknown_parameters(Node *expression, const ExprContext *context);
+extern bool host_knows_any(const List *parameters, const ExprContext *context);
 
 /* Calls `work`, and returns the error that its arguments raised, or NULL. Others pass, as a cancel.
  */

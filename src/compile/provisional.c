@@ -186,12 +186,7 @@ provisional_pipeline_ended(const TaskPipeline *pipeline)
 bool
 provisional_value_arrived(const Task *task)
 {
-	ListCell *cell;
-
-	foreach(cell, task->awaited)
-		if (task->host->context->ecxt_param_exec_vals[lfirst_int(cell)].execPlan == NULL)
-			return true;
-	return false;
+	return host_knows_any(task->awaited, task->host->context);
 }
 
 void

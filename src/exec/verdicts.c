@@ -20,7 +20,8 @@ typedef struct Answering
 	Rows questions;
 	Builder *answers;
 	ExprState *expressions[MAX_REGISTERS];
-	int result;						 /* that is being evaluated */
+	List *unknown; /* parameters whose subqueries had yet to run when those were chosen */
+	int result;	   /* that is being evaluated */
 	Datum datums[MAX_REGISTERS + 1]; /* the last says whether the evaluation raised */
 	bool nulls[MAX_REGISTERS + 1];
 } Answering;
@@ -89,6 +90,7 @@ can_do_better(const GpuJoinState *state)
 	return state->rows_returned == 0 && provisional_value_arrived(state->task);
 }
 
+/* It also stops once a subquery has run, since errors can then be caught. */
 static void
 answer_remaining(void *argument)
 {
@@ -97,7 +99,8 @@ answer_remaining(void *argument)
 	ExprContext *context = answering->state->host.context;
 	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 
-	while (answering->questions.next < answering->questions.count)
+	while (answering->questions.next < answering->questions.count &&
+		   !host_knows_any(answering->unknown, context))
 	{
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(context);
@@ -132,6 +135,11 @@ answer_catching(Answering *answering, const TaskPipeline *pipeline)
 				   host_can_shield(all, state->host.context);
 	ErrorData *error;
 
+	list_free(answering->unknown);
+	answering->unknown = host_unknown_parameters(all, state->host.context);
+	for (int result = 0; result < step->spec.result_count; result++)
+		answering->expressions[result] = (shields ? host_prepare_shielded : host_prepare)(
+			&state->host, list_nth(step->expressions, result));
 	while ((error = (shields ? subtransaction_catch : host_catch)(answer_remaining, answering)) !=
 		   NULL)
 	{
@@ -194,19 +202,19 @@ answer_questions(GpuJoinState *state, const TaskPipeline *pipeline, const TaskSt
 	int results = step->spec.result_count;
 
 	for (int result = 0; result < results; result++)
-	{
-		answering.expressions[result] =
-			host_prepare(&state->host, list_nth(step->expressions, result));
 		encodings[result] = step->shapes[result].encoding;
-	}
 	encodings[results] = (Encoding){FORM_BOOL};
 	answering.answers = builder_create(encodings, results + 1);
 	rows_open(&answering.questions, connection->line.buffer);
 	builder_reserve(answering.answers, answering.questions.count);
 
-	answer_catching(&answering, pipeline);
+	do
+		answer_catching(&answering, pipeline);
+	while (answering.questions.next < answering.questions.count && !can_do_better(state) &&
+		   connection_is_sound(connection));
 	if (!can_do_better(state))
 		send_answers(&answering, pipeline);
+	list_free(answering.unknown);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 }

@@ -23,6 +23,8 @@ typedef struct Split
 	RangeTblEntry *keys; /* if the whole has such an entry */
 	List *key_values;
 	int keys_entry;
+	bool sets_have_computed_key;
+	int keys_read;
 	bool is_unfit;
 } Split;
 
@@ -38,7 +40,8 @@ combined_source(const Query *query)
 		return NULL;
 	entry = linitial(query->rtable);
 	return entry->rtekind == RTE_SUBQUERY && !entry->security_barrier && !entry->lateral &&
-				   entry->subquery->setOperations != NULL && query->jointree->quals == NULL
+				   entry->subquery->setOperations != NULL && entry->subquery->targetList != NIL &&
+				   query->jointree->quals == NULL
 			   ? entry->subquery
 			   : NULL;
 }
@@ -98,9 +101,11 @@ refer_to_lower(Node *node, void *context)
 	Split *split = context;
 	TargetEntry *key;
 	Expr *total = NULL;
+	int keys_before = split->keys_read;
+	Node *result;
 
-	if (node == NULL || is_key_column(split, node))
-		return copyObject(node);
+	if (node == NULL)
+		return NULL;
 	if (IsA(node, Aggref))
 	{
 		if (((Aggref *) node)->aggdistinct == NIL && expression_is_harmless(split->level, node))
@@ -109,11 +114,21 @@ refer_to_lower(Node *node, void *context)
 		split->is_unfit |= total == NULL;
 		return (Node *) total;
 	}
-	if ((key = tlist_member((Expr *) node, split->lower->targetList)) != NULL)
-		return (Node *) lower_column(key);
+	if ((key = tlist_member((Expr *) node, split->lower->targetList)) != NULL ||
+		is_key_column(split, node))
+	{
+		split->keys_read++;
+		return is_key_column(split, node) ? copyObject(node) : (Node *) lower_column(key);
+	}
 	/* Such as a column that depends on a primary key. */
 	split->is_unfit |= IsA(node, Var) || IsA(node, SubLink);
-	return expression_tree_mutator(node, refer_to_lower, split);
+	result = expression_tree_mutator(node, refer_to_lower, split);
+	/* PostgreSQL finds such a key in an expression, to null it, only after simplifying both. */
+	if (IsA(node, GroupingFunc))
+		split->keys_read = keys_before;
+	else if (!IsA(node, List) && !IsA(node, TargetEntry))
+		split->is_unfit |= split->sets_have_computed_key && split->keys_read > keys_before;
+	return result;
 }
 
 /* An empty entry keeps its place, so that the others keep their numbers. */
@@ -160,6 +175,7 @@ begin_lower(Split *split, Query *whole)
 			key = list_nth(split->key_values, ((Var *) key)->varattno - 1);
 		split->is_unfit |=
 			!contain_var_clause(key) || tlist_member((Expr *) key, lower->targetList) != NULL;
+		split->sets_have_computed_key |= whole->groupingSets != NIL && !IsA(key, Var);
 		output = add_output(lower, (Expr *) copyObject(key));
 		lfirst_node(SortGroupClause, cell)->tleSortGroupRef = output->ressortgroupref =
 			output->resno;
