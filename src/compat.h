@@ -34,6 +34,7 @@
 #define query_group_clause(root) ((root)->processed_groupClause)
 #define query_distinct_clause(root) ((root)->processed_distinctClause)
 #define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
+#define pending_rows_read(relation) ((relation)->pgstat_info->counts.tuples_returned)
 #define is_word_character(start) t_isalnum(start)
 #else
 typedef RelFileNode RelFileLocator;
@@ -45,6 +46,7 @@ typedef RelFileNode RelFileLocator;
 #define query_group_clause(root) ((root)->parse->groupClause)
 #define query_distinct_clause(root) ((root)->parse->distinctClause)
 #define owns_relation(relation, role) pg_class_ownercheck(relation, role)
+#define pending_rows_read(relation) ((relation)->pgstat_info->t_counts.t_tuples_returned)
 #define is_word_character(start) (t_isalpha(start) || t_isdigit(start))
 #endif
 

@@ -9,6 +9,7 @@
 #include "feed/index_scan.h"
 #include "feed/replay.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 
 #define FIRST_CHUNK_ROWS 64
 #define CHUNK_GROWTH 8
@@ -126,6 +127,7 @@ feed_table(Source *source, ScanState *scan)
 	Instrumentation *instrument = scan->ps.instrument;
 	MemoryContext caller = MemoryContextSwitchTo(source->table_memory);
 	uint64 rows_before = source->table != NULL ? table_feed_rows(source->table) : 0;
+	uint64 rows;
 	bool more;
 
 	if (instrument != NULL)
@@ -133,8 +135,11 @@ feed_table(Source *source, ScanState *scan)
 	if (source->table == NULL)
 		begin_table(source, scan);
 	more = table_feed_round(source->table);
+	rows = table_feed_rows(source->table) - rows_before;
+	if (pgstat_should_count_relation(scan->ss_currentRelation))
+		pending_rows_read(scan->ss_currentRelation) += (int64) rows;
 	if (instrument != NULL)
-		InstrStopNode(instrument, (double) (table_feed_rows(source->table) - rows_before));
+		InstrStopNode(instrument, (double) rows);
 	MemoryContextSwitchTo(caller);
 	return more;
 }

@@ -24,6 +24,13 @@ class Upkeep(Scenario):
         counted = "SELECT calls, rows FROM pg_stat_statements WHERE query LIKE '%JOIN generate%'"
         self.assertCountEqual(map(tuple, self.session.rows(counted)), [("2", "2")])
 
+    def test_the_tables_statistics_count_streamed_and_resident_rows(self):
+        counted = "SELECT seq_scan, seq_tup_read FROM pg_stat_xact_user_tables"
+        self.execute("SELECT pg_stat_force_next_flush()", "BEGIN")
+        self.assertTrue(self.is_offloaded(TOTALS) and self.is_offloaded(TOTALS))
+        self.assertEqual(self.session.rows(counted), [("2", "40")])
+        self.execute("COMMIT")
+
     def test_turning_it_off_takes_hold_of_a_cached_plan(self):
         self.execute(f"PREPARE totals AS {TOTALS}")
         self.assertTrue(self.is_offloaded("EXECUTE totals"))
