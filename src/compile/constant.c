@@ -102,14 +102,17 @@ evaluate_constant(Program *program, Expr *expression, Datum *datum, bool *is_nul
 	if (IsA(expression, Const))
 		evaluation = (Evaluation){.datum = ((Const *) expression)->constvalue,
 								  .is_null = ((Const *) expression)->constisnull};
-	else if (varies_by_row((Node *) expression) ||
-			 (program->guards > 0 && !host_can_catch((Node *) expression, NULL)))
-		return false;
-	else if (program->host == NULL || program->host->context == NULL)
-		program->may_ask = true;
-	else if (!run_subqueries(program, (Node *) expression) ||
-			 !try_evaluating(&evaluation, program->host, expression))
-		return false;
+	else
+	{
+		if (varies_by_row((Node *) expression) ||
+			(program->guards > 0 && !host_can_catch((Node *) expression, NULL)))
+			return false;
+		if (program->host == NULL || program->host->context == NULL)
+			program->may_ask = true;
+		else if (!run_subqueries(program, (Node *) expression) ||
+				 !try_evaluating(&evaluation, program->host, expression))
+			return false;
+	}
 	*datum = evaluation.datum;
 	*is_null = evaluation.is_null;
 	return true;
