@@ -145,11 +145,11 @@ filter_bit(const Seeker *seeker, uint64_t element)
 INLINE void
 seeker_fill_filter(const SimilarLaunch *launch, Seeker *seeker, uint32_t *filter)
 {
-	uint32_t words = LESSER(seeker->row.size * FILTER_WORDS_AN_ELEMENT, FILTER_WORDS);
+	uint32_t words = LESSER(GREATER(seeker->row.size, 1) * FILTER_WORDS_AN_ELEMENT, FILTER_WORDS);
 
 	seeker->filter = filter;
 	seeker->filter_bits = 64 - leading_zeros(words * 32 - 1);
-	FOR_LANES(at, 1u << (seeker->filter_bits - 5))
+	FOR_LANES(at, (1u << seeker->filter_bits) / 32)
 		filter[at] = 0;
 	warp_sync();
 	for (uint32_t at = 0; LANE == 0 && at < seeker->row.size; at++)
