@@ -4,6 +4,7 @@ import re
 import time
 
 from harness.processes import read_process_file, resident_bytes
+from harness.service import await_service
 
 SAMPLE_INTERVAL_S = 0.005
 DYNAMIC_SEGMENT = re.compile(r"^(\w+)-(\w+) .*/PostgreSQL\.\d+", re.MULTILINE)
@@ -22,7 +23,7 @@ def bytes_in_use(monitor, backend, service):
 
 def sample(session, monitor, sql):
     """Runs sql in session, watched from monitor. Returns the bytes in use before and at peak."""
-    service = monitor.value("SELECT service_pid FROM gpujoin.devices LIMIT 1")
+    service = await_service(monitor)
     if not resident_bytes(service, "RssAnon"):
         raise RuntimeError(f"/proc/{service}/status does not give RssAnon")
     idle = peak = bytes_in_use(monitor, session.pid, service)

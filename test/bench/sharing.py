@@ -7,6 +7,7 @@ import statistics
 import time
 
 from harness.server import wait_until
+from harness.service import await_idle_device, await_service
 from harness.session import SqlError
 from measure import timed_rows
 
@@ -44,10 +45,6 @@ def runaways(bench, monitor, count):
         yield sessions
 
 
-def await_idle_device(monitor):
-    await_rows(monitor, "SELECT FROM gpujoin.devices HAVING sum(memory_used - cache_used) = 0")
-
-
 def behind_runaways(bench, monitor, count):
     query = bench.workload.queries[3]
     times = []
@@ -78,9 +75,9 @@ def restart(monitor):
     times = []
     for _ in range(3):
         time.sleep(HEALTHY_S)
-        service = monitor.value("SELECT min(service_pid) FROM gpujoin.devices")
+        service = await_service(monitor)
         start = time.perf_counter()
-        os.kill(int(service), signal.SIGKILL)
+        os.kill(service, signal.SIGKILL)
         await_rows(monitor, f"SELECT FROM gpujoin.devices WHERE service_pid <> {service}")
         times.append((time.perf_counter() - start) * 1000)
     return summary("a killed service is back", times)

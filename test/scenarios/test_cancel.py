@@ -3,6 +3,7 @@
 from scenario import ENDLESS, TOTALS, Scenario, create_items, frozen
 
 from harness.server import wait_until
+from harness.service import await_idle_device
 
 PAGES = 3000
 CANCELED = "57014"
@@ -14,14 +15,11 @@ class Cancel(Scenario):
         # A session that has run a join keeps a little device memory, so the observer runs none.
         create_items(self.session, PAGES)
         self.execute("SELECT gpujoin.prewarm('item')")
-        self.await_no_task()
+        await_idle_device(self.session)
         self.client = self.connect()
 
     def task_memory(self):
         return self.device("memory_used - cache_used")
-
-    def await_no_task(self):
-        wait_until(lambda: self.task_memory() == 0, "the device's memory to be freed")
 
     def start_endless_kernel(self):
         self.execute("SELECT gpujoin.reset_stats()")
@@ -36,7 +34,7 @@ class Cancel(Scenario):
             self.client.receive(timeout=60)
 
     def assert_all_is_well(self):
-        self.await_no_task()
+        await_idle_device(self.session)
         self.assert_reads(PAGES, 0, session=self.client)
 
     def test_during_a_kernel(self):

@@ -12,7 +12,7 @@ from unittest import mock
 from scenario import JOIN, ROWS, TOTALS, Execution, Scenario, create_items
 
 from harness import sandbox
-from harness.server import wait_until
+from harness.service import await_idle_device
 from harness.session import SqlError
 
 # The service is gone, memory has run out, or a file has failed.
@@ -103,8 +103,7 @@ class Faults(Scenario):
             finally:
                 self.plan.kind = Kind.NONE
             self.assertEqual(client.value("SELECT count(*) FROM pg_ls_tmpdir()"), "0")
-        is_free = "SELECT FROM gpujoin.devices WHERE memory_used = cache_used"
-        wait_until(lambda: self.session.rows(is_free), "the device's memory to be freed", pause=0)
+        await_idle_device(self.session)
         return outcome, self.plan.countdown <= 0
 
     def expected_rows(self, statement):

@@ -16,6 +16,7 @@ from scenario import (
 
 from harness.processes import is_running, parent, read_process_file
 from harness.server import wait_until
+from harness.service import await_service
 
 PAGES = 2000
 
@@ -92,10 +93,7 @@ class ServiceLoss(Scenario):
         self.server.restart()
         with self.server.connect() as session:
             for _ in range(3):
-                [(pid, *_), *_] = wait_until(
-                    lambda: session.rows("SELECT service_pid FROM gpujoin.devices"), "a service"
-                )
-                self.service = int(pid)
+                self.service = await_service(session)
                 self.kill_service()
         self.server.wait_until_ready()
         delays = [int(ms) for ms in re.findall(r"start again in (\d+) ms", self.server.log())]

@@ -6,6 +6,7 @@ from scenario import TOTALS, Scenario, create_items, stock_rows
 
 from harness.processes import is_running, parent
 from harness.server import Server, wait_until
+from harness.service import await_service
 
 
 class Setup(Scenario):
@@ -39,7 +40,7 @@ class Setup(Scenario):
     def test_the_service_ends_with_the_server(self):
         for mode in ("fast", "immediate", "crash"):
             session = self.connect()
-            service = int(session.value("SELECT min(service_pid) FROM gpujoin.devices"))
+            service = await_service(session)
             others = [pid for (pid,) in session.rows("SELECT pid FROM pg_stat_activity")]
             everyone = [service, parent(service), *others]
             self.server.stop(mode)

@@ -5,6 +5,7 @@ import random
 import signal
 from collections import Counter
 
+from harness.service import await_service
 from harness.session import SqlError
 
 SALES = "sale s JOIN customer c ON c.id = s.customer"
@@ -133,7 +134,7 @@ class Canceller(Actor):
 
 
 def kill_service(session):
-    os.kill(int(session.value("SELECT min(service_pid) FROM gpujoin.devices")), signal.SIGKILL)
+    os.kill(await_service(session), signal.SIGKILL)
 
 
 def cast(server):

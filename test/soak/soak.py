@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import processes
-from harness.server import GpuJoinServer, wait_until
+from harness.server import GpuJoinServer
+from harness.service import await_idle_device, await_service
 
 from . import actors
 
@@ -39,9 +40,7 @@ def _play_round(cast, monitor, kills):
 
 
 def _sample(cast, monitor):
-    [(service, *_), *_] = wait_until(
-        lambda: monitor.rows("SELECT service_pid FROM gpujoin.devices"), "the service"
-    )
+    service = await_service(monitor)
     backends = [actor.session.pid for actor in cast]
     return {
         "the service's private MB": processes.resident_bytes(service, "RssAnon") / 2**20,
@@ -94,5 +93,4 @@ def run(tally, patterns, minutes):
             _judge_growth(tally, samples[half + SETTLING_ROUNDS :])
         for actor in cast:
             actor.session.close()
-        is_free = "SELECT FROM gpujoin.devices HAVING sum(memory_used - cache_used) = 0"
-        wait_until(lambda: monitor.rows(is_free), "the device's memory to be freed")
+        await_idle_device(monitor)
