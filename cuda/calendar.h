@@ -1,11 +1,11 @@
 /*
- * The proleptic Gregorian calendar, on timestamps without a zone. Days count from 2000-01-01, and
- * year 0 is 1 BC.
+ * The proleptic Gregorian calendar. Days count from 2000-01-01, and year 0 is 1 BC.
  */
 #ifndef GPUJOIN_CALENDAR_H
 #define GPUJOIN_CALENDAR_H
 
 #include "arithmetic.h"
+#include "zone.h"
 
 #define MICROSECONDS_A_SECOND ((int64_t) 1000000)
 #define MICROSECONDS_A_MINUTE (60 * MICROSECONDS_A_SECOND)
@@ -16,8 +16,7 @@
 /* More days than any zone is from UTC. Nearer the ends of time, PostgreSQL decides. */
 #define ZONE_MARGIN_DAYS 8
 
-/* The calendar repeats every 400 years. Years that start in March have their leap day last. */
-#define DAYS_A_CYCLE 146097
+/* Years that start in March have their leap day last. */
 #define DAYS_IN_FOUR_YEARS 1461
 #define MARCH_FIRST_2000 60
 #define ORIGIN_CYCLES 20
@@ -152,7 +151,16 @@ date_field(int unit, int32_t day)
 	}
 }
 
-/* A field that can have a fraction is given in microseconds. */
+/* For the units up to the hour. A field that can have a fraction is given in microseconds. */
+INLINE int64_t
+time_field(int unit, int64_t time)
+{
+	if (unit <= CALENDAR_SECOND)
+		return time % MICROSECONDS_A_MINUTE;
+	return unit == CALENDAR_MINUTE ? time / MICROSECONDS_A_MINUTE % 60
+								   : time / MICROSECONDS_AN_HOUR;
+}
+
 INLINE bool
 timestamp_field(int unit, int64_t timestamp, int64_t *field)
 {
@@ -162,15 +170,39 @@ timestamp_field(int unit, int64_t timestamp, int64_t *field)
 	if (unit == CALENDAR_EPOCH)
 		return word_add(timestamp, UNIX_DAY_OF_2000 * MICROSECONDS_A_DAY, field) &&
 			   *field != INT64_MAX;
-	if (unit <= CALENDAR_SECOND)
-		*field = time % MICROSECONDS_A_MINUTE;
-	else if (unit == CALENDAR_MINUTE)
-		*field = time / MICROSECONDS_A_MINUTE % 60;
-	else if (unit == CALENDAR_HOUR)
-		*field = time / MICROSECONDS_AN_HOUR;
-	else
-		*field = date_field(unit, day);
+	*field = unit <= CALENDAR_HOUR ? time_field(unit, time) : date_field(unit, day);
 	return true;
+}
+
+INLINE Wide
+interval_field(int unit, IntervalParts interval)
+{
+	switch (unit)
+	{
+		case CALENDAR_DAY:
+			return interval.days;
+		case CALENDAR_MONTH:
+			return interval.months % 12;
+		case CALENDAR_YEAR:
+			return interval.months / 12;
+		case CALENDAR_EPOCH:
+			return interval_epoch(interval.months / 12, interval.months % 12, interval.days) +
+				   interval.microseconds;
+		default:
+			return time_field(unit, interval.microseconds);
+	}
+}
+
+/* The terms are added in PostgreSQL's order, since each sum rounds. */
+INLINE double
+interval_epoch_as_float(IntervalParts interval)
+{
+	int64_t years = interval.months / 12;
+	int64_t months = interval.months % 12;
+
+	return (double) interval.microseconds / 1e6 +
+		   (double) (years * (MICROSECONDS_A_YEAR / MICROSECONDS_A_SECOND)) +
+		   (double) (months * 30 * SECONDS_A_DAY) + (double) (interval.days * SECONDS_A_DAY);
 }
 
 /* Seconds and their fraction are converted apart, so the result rounds as PostgreSQL's does. */
@@ -254,9 +286,38 @@ timestamp_add_months(int64_t timestamp, int64_t months, int64_t *result)
 	return true;
 }
 
+INLINE bool
+timestamp_bin(int64_t timestamp, int64_t stride, int64_t origin, int64_t *result)
+{
+	int64_t elapsed;
+
+	if (timestamp_is_infinite(origin) || !word_arithmetic(OP_SUBTRACT, timestamp, origin, &elapsed))
+		return false;
+	elapsed %= stride;
+	return word_add(timestamp, elapsed < 0 ? -elapsed - stride : -elapsed, result);
+}
+
+/* Truncating to an hour or less keeps the instant's own offset. */
+INLINE int64_t
+timestamp_in_zone(int code, int unit, Zone zone, int64_t timestamp)
+{
+	int64_t offset = 0;
+
+	if (code != OP_FROM_LOCAL)
+		offset = zone_offset_at_instant(zone, floor_divide(timestamp, MICROSECONDS_A_SECOND));
+	timestamp += offset * MICROSECONDS_A_SECOND;
+	if (code == OP_TO_LOCAL)
+		return timestamp;
+	if (code == OP_TRUNCATE_LOCAL)
+		timestamp = timestamp_truncate(unit, timestamp);
+	if (code == OP_FROM_LOCAL || unit >= CALENDAR_DAY)
+		offset = zone_offset_at_local(zone, floor_divide(timestamp, MICROSECONDS_A_SECOND));
+	return timestamp - offset * MICROSECONDS_A_SECOND;
+}
+
 /* The operations from one timestamp to another. All leave an infinity as it is. */
 INLINE bool
-timestamp_move(const Op *op, int64_t timestamp, int64_t *result)
+timestamp_move(const Op *op, const char *constants, int64_t timestamp, int64_t b, int64_t *result)
 {
 	bool valid = true;
 
@@ -267,8 +328,17 @@ timestamp_move(const Op *op, int64_t timestamp, int64_t *result)
 		valid = timestamp_add_months(timestamp, op->constant.low, result);
 	else if (op->code == OP_ADD_MICROSECONDS)
 		valid = word_add(timestamp, op->constant.low, result);
-	else
+	else if (op->code == OP_DATE_TRUNC)
 		*result = timestamp_truncate(op->flag, timestamp);
+	else if (op->code == OP_DATE_BIN)
+		valid = timestamp_bin(timestamp, op->constant.low, b, result);
+	else
+	{
+		Zone zone = {(const Transition *) (constants + op->constant.low),
+					 (uint32_t) op->constant.high};
+
+		*result = timestamp_in_zone(op->code, op->flag, zone, timestamp);
+	}
 	return valid && timestamp_is_ordinary(*result);
 }
 

@@ -30,8 +30,26 @@ call_field(const Op *op, int64_t timestamp, Value *result)
 	return as_float ? 0 : calendar_unit_scale(op->flag) << STATE_SCALE_SHIFT;
 }
 
+/* Since PostgreSQL 17, an infinite interval has one of the extreme numbers of months. */
 INLINE int
-call_calendar(const Op *op, Value a, Value *result)
+call_interval_field(const Op *op, Value a, Value *result)
+{
+	IntervalParts interval = op->kind == VALUE_BYTES ? interval_read(bytes_data(value_bytes(a)))
+													 : interval_of_difference(a.low);
+
+	if (interval.months == INT32_MIN || interval.months == INT32_MAX)
+		return STATE_UNDECIDED;
+	*result = decimal_value(interval_field(op->flag, interval));
+	if (op->code == OP_INTERVAL_EXTRACT)
+		return calendar_unit_scale(op->flag) << STATE_SCALE_SHIFT;
+	*result =
+		word_value(float_bits(op->flag == CALENDAR_EPOCH ? interval_epoch_as_float(interval)
+														 : field_as_float(op->flag, result->low)));
+	return 0;
+}
+
+INLINE int
+call_calendar(const Op *op, const Warp *warp, int i, Value a, Value *result)
 {
 	switch (op->code)
 	{
@@ -44,8 +62,13 @@ call_calendar(const Op *op, Value a, Value *result)
 		case OP_INTERVAL_SPAN:
 			*result = decimal_value(interval_span(bytes_data(value_bytes(a))));
 			return 0;
+		case OP_INTERVAL_EXTRACT:
+		case OP_INTERVAL_PART:
+			return call_interval_field(op, a, result);
 		default:
-			return STATE_UNLESS(timestamp_move(op, a.low, &result->low), 0);
+			return STATE_UNLESS(timestamp_move(op, warp->pipeline->constants, a.low,
+											   warp->registers[op->b].low[i], &result->low),
+								0);
 	}
 }
 
@@ -162,7 +185,7 @@ run_function(Warp *warp, const Op *shared_op)
 		else if (state == 0 && op.code >= FIRST_DECIMAL_FUNCTION_OP)
 			state = call_decimal(&op, a, &result);
 		else if (state == 0)
-			state = call_calendar(&op, a, &result);
+			state = call_calendar(&op, warp, i, a, &result);
 		vector_set(registers + op.result, VALUE_DECIMAL, i, result);
 		registers[op.result].state[i] = (uint8_t) state;
 	}

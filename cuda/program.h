@@ -97,7 +97,13 @@ typedef enum Opcode
 	OP_ADD_MONTHS,		 /* constant: how many */
 	OP_ADD_MICROSECONDS, /* constant: how many */
 	OP_TIMESTAMP_TO_DATE,
-	OP_INTERVAL_SPAN, /* a decimal that compares as the interval does */
+	OP_INTERVAL_SPAN,	 /* a decimal that compares as the interval does */
+	OP_INTERVAL_EXTRACT, /* these two take its bytes, or the difference of two timestamps */
+	OP_INTERVAL_PART,
+	OP_DATE_BIN, /* from origin b; constant: the stride */
+	OP_TO_LOCAL, /* for these three, constant: offset and count of a zone's Transitions */
+	OP_FROM_LOCAL,
+	OP_TRUNCATE_LOCAL,
 
 	OP_DECIMAL_PARSE,	/* from a numeric's bytes; flag: the scale */
 	OP_DECIMAL_ROUND,	/* flag: a Rounding; constant: the divisor */

@@ -30,7 +30,7 @@ FROM unnest('{1 month,-13 months,1 year 1 day -00:00:00.000001,36 hours,0,200000
 SELECT computed('ts::date'), computed('day::timestamp'), filtered($$ ts < (SELECT timestamp '2000-01-01') + (SELECT NULL::interval) $$),
     filtered($$ ts + (SELECT NULL::interval) IS NULL $$), filtered('recent + span > ts');
 
--- A zone with one offset is a shift; any other is PostgreSQL's to apply.
+-- A zone with one offset is a shift.
 CREATE VIEW zoned AS SELECT expression, computed(expression) FROM unnest(ARRAY[
     'extract(hour FROM tz)', 'extract(epoch FROM tz)', 'date_part(''doy'', tz)', 'date_trunc(''month'', tz)', 'date_trunc(''week'', day)',
     'tz + interval ''1 month 1 day 1 hour''', 'tz::date', 'tz::timestamp', 'ts::timestamptz', 'tz < ts', 'day <= tz']) expression;
@@ -38,7 +38,7 @@ TABLE zoned;
 SET timezone = '<+0545>-05:45';
 TABLE zoned;
 SET timezone = 'America/New_York';
-SELECT computed('extract(hour FROM tz)'), filtered('tz::date = day');
+TABLE zoned;
 SET timezone = 'UTC';
 
 -- A month is 30 days and a day 24 hours.
@@ -47,6 +47,12 @@ SELECT filtered($$ span = '1 month' $$), filtered($$ span > '45 days' $$), filte
 SELECT share('SELECT a.id, b.span FROM sample a JOIN sample b ON a.span = b.span AND b.id < 9');
 SELECT share('SELECT a.id, b.span FROM sample a JOIN sample b ON a.span * 2 = b.span AND b.id < 9');
 SELECT share('SELECT a.id, b.id FROM sample a JOIN sample b ON a.span = b.span AND a.id + ascii(a.id::text) = b.id');
+
+-- Bins count from the origin in both directions.
+SELECT stride, computed(format($$ date_bin(%L, ts, '2001-01-01 00:00:59') $$, stride)), computed(format($$ date_bin(%L, tz, date '2000-01-01') $$, stride)),
+    computed(format($$ date_bin(%L, recent, ts) $$, stride), 'id < 400')
+FROM unnest('{15 minutes,1 day,1 microsecond,7 days -1 second,30000 days,1000000 days,0,-1 hour,1 month}'::text[]) stride;
+SELECT computed($$ date_bin('1 hour', recent, ts) $$), computed($$ date_bin(span, recent, recent) $$, 'id % 3 = 0 AND id % 5 > 2');
 
 -- At the ends of time the host decides.
 INSERT INTO sample (id, ts, day) VALUES (1001, '4714-11-24 BC', '4714-11-24 BC'), (1002, '294276-12-31 23:59:59', '5874897-12-31');

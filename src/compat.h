@@ -15,6 +15,7 @@
 #include "storage/bufmgr.h"
 #include "tsearch/ts_locale.h"
 #include "utils/acl.h"
+#include "utils/datetime.h"
 #include "utils/pg_locale.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -49,6 +50,22 @@ typedef RelFileNode RelFileLocator;
 #define pending_rows_read(relation) ((relation)->pgstat_info->t_counts.t_tuples_returned)
 #define is_word_character(start) (t_isalpha(start) || t_isdigit(start))
 #endif
+
+/* The kind of token that a zone's abbreviation is, or UNKNOWN_FIELD. */
+static inline int
+abbreviation_type(char *lowercase, int *seconds_east)
+{
+	pg_tz *zone;
+#if PG_VERSION_NUM >= 160000
+	DateTimeErrorExtra error;
+	int type;
+
+	return DecodeTimezoneAbbrev(0, lowercase, &type, seconds_east, &zone, &error) == 0 ? type
+																					   : DYNTZ;
+#else
+	return DecodeTimezoneAbbrev(0, lowercase, seconds_east, &zone);
+#endif
+}
 
 #if PG_VERSION_NUM >= 170000
 /* Join hooks run whether or not the join has a pseudoconstant qual. */

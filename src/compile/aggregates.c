@@ -3,6 +3,7 @@
 #include "compile/aggregates.h"
 
 #include "catalog/pg_type.h"
+#include "compile/calls.h"
 #include "compile/decimal.h"
 #include "compile/guard.h"
 #include "compile/variance.h"
@@ -10,8 +11,8 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgrprotos.h"
 
-/* Two sums of two words, a count of NULLs, and the least and the greatest value. */
-#define MOST_WORDS_AN_AGGREGATE 7
+/* An interval's sums of two words, and a count of NULLs. */
+#define MOST_WORDS_AN_AGGREGATE (2 * INTERVAL_FIELDS + 1)
 
 /* count(*) has none. */
 static Expr *
@@ -185,6 +186,37 @@ declare_aggregate(Program *program, const Aggref *aggregate, Grouping *grouping,
 	return NULL;
 }
 
+/* Equal intervals can be spelled differently, but not if both are differences of timestamps. */
+static const char *
+compile_interval_totals(Program *program, const Aggref *aggregate, Grouping *grouping,
+						AggregateParts *parts)
+{
+	Expr *interval = aggregate_argument(aggregate);
+	bool sums = !aggregation_picks_input(parts->aggregation);
+
+	if (subtracts_timestamps(interval))
+		parts->interval_fields = (sums ? INTERVAL_DAYS : INTERVAL_EPOCH) + 1;
+	else if (sums)
+		parts->interval_fields = INTERVAL_FIELDS;
+	else
+		return "the order of the rows decides how an extreme interval is spelled";
+	if (grouping->total_words + MOST_WORDS_AN_AGGREGATE > MAX_TOTAL_WORDS)
+		return "it has too many aggregates";
+	for (int field = 0; field < parts->interval_fields; field++)
+	{
+		int source = input_register(program, grouping,
+									filtered(aggregate, interval_field_of(interval, field)), true);
+
+		if (source < 0)
+			return "the device cannot hold the argument of an aggregate";
+		if (field == INTERVAL_EPOCH)
+			parts->nulls = accumulator(grouping, ACCUMULATE_NULLS, source);
+		parts->interval_totals[field] =
+			accumulator(grouping, value_accumulator(parts->aggregation, FORM_DECIMAL), source);
+	}
+	return NULL;
+}
+
 static const char *
 compile_totals(Program *program, const Aggref *aggregate, Grouping *grouping, AggregateParts *parts)
 {
@@ -193,6 +225,8 @@ compile_totals(Program *program, const Aggref *aggregate, Grouping *grouping, Ag
 	Expr *input;
 	int source;
 
+	if (aggregate->aggtype == INTERVALOID)
+		return compile_interval_totals(program, aggregate, grouping, parts);
 	if (parts->field != NO_FIELD || (input = aggregate_input(aggregate, aggregation)) == NULL)
 		return NULL;
 	if ((source = input_register(program, grouping, input, aggregation != AGGREGATION_COUNT)) < 0)
@@ -249,10 +283,16 @@ compile_grouping(Program *program, List *fields, int key_count, List *aggregates
 	return obstacle;
 }
 
+static int64
+extreme_rank(const AggregateParts *parts, int64 total)
+{
+	return total ^ (parts->aggregation == AGGREGATION_MIN ? INT64_MAX : INT64_MIN);
+}
+
 static Datum
 extreme_result(const AggregateParts *parts, int64 total)
 {
-	int64 rank = total ^ (parts->aggregation == AGGREGATION_MIN ? INT64_MAX : INT64_MIN);
+	int64 rank = extreme_rank(parts, total);
 
 	switch (encoding_kind(parts->input.encoding))
 	{
@@ -327,6 +367,22 @@ variance_result(const AggregateParts *parts, const int64 *totals, int64 count)
 		twofold_total(totals + parts->squares), totals[parts->least] == ~totals[parts->greatest]));
 }
 
+static Datum
+interval_result(const AggregateParts *parts, const int64 *totals, int64 count)
+{
+	Wide sums[INTERVAL_FIELDS] = {0};
+
+	if (aggregation_picks_input(parts->aggregation))
+		return interval_from_microseconds(
+			extreme_rank(parts, totals[parts->interval_totals[INTERVAL_EPOCH]]));
+	for (int field = 0; field < parts->interval_fields; field++)
+		sums[field] = wide_total(totals + parts->interval_totals[field]);
+	if (parts->aggregation == AGGREGATION_SUM)
+		return interval_from_sums(sums);
+	return DirectFunctionCall2(interval_div, interval_from_sums(sums),
+							   Float8GetDatum((double) count));
+}
+
 Datum
 aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null)
 {
@@ -336,6 +392,8 @@ aggregate_result(const AggregateParts *parts, const int64 *totals, bool *is_null
 
 	if (*is_null || parts->aggregation == AGGREGATION_COUNT)
 		return Int64GetDatum(count);
+	if (parts->interval_fields > 0)
+		return interval_result(parts, totals, count);
 	if (aggregation_is_variance(parts->aggregation))
 		return variance_result(parts, totals, count);
 	if (parts->aggregation != AGGREGATION_SUM && !averages)

@@ -6,6 +6,7 @@
 
 #include "compile/expression.h"
 #include "compile/functions.h"
+#include "compile/interval_totals.h"
 #include "launch.h"
 
 #define NO_FIELD (-1)
@@ -26,6 +27,8 @@ typedef struct AggregateParts
 	int least; /* these two are equal if floats do not vary at all */
 	int greatest;
 	int field; /* the least or greatest string is a field, and has no totals; else NO_FIELD */
+	int interval_fields; /* how many fields of an interval are totalled; 0 for other types */
+	int interval_totals[INTERVAL_FIELDS];
 } AggregateParts;
 
 typedef struct Grouping

@@ -1,20 +1,20 @@
 /*
- * Compiles the functions of dates, timestamps and intervals.
+ * Compiles the functions of dates and timestamps.
  */
 #include "compat.h"
 
 #include "compile/calls.h"
 
 #include "catalog/pg_type.h"
+#include "common/int.h"
 #include "compile/constant.h"
-#include "interval.h"
+#include "compile/zones.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/scansup.h"
+#include "utils/date.h"
 #include "utils/datetime.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 
-#define NO_UNIT (-1)
 /* So many days are still a number of microseconds that can be negated. */
 #define MOST_DAYS (INT64_MAX / USECS_PER_DAY)
 
@@ -59,7 +59,7 @@ unit_named(const text *name, bool is_field)
 	return NO_UNIT;
 }
 
-static int
+int
 unit_of_call(Program *program, const Call *call)
 {
 	bool truncates = call->function->code == OP_DATE_TRUNC;
@@ -80,38 +80,96 @@ unit_of_call(Program *program, const Call *call)
 }
 
 static bool
+is_instant(const Call *call, int index)
+{
+	return exprType(list_nth(call->arguments, index)) == TIMESTAMPTZOID;
+}
+
+static bool
+emit_in_session_zone(Program *program, int code, int target)
+{
+	return emit_in_zone(program, code, 0, session_timezone, target);
+}
+
+/* In the zone that the argument at `index` names. */
+static bool
+emit_in_named_zone(Program *program, const Call *call, int index, int code, int unit, int target)
+{
+	Expr *name = list_nth(call->arguments, index);
+	const pg_tz *zone;
+	Datum datum;
+	bool is_null;
+
+	if (!evaluate_constant(program, name, &datum, &is_null))
+		return false;
+	if (is_null)
+	{
+		emit_null_result(program, target);
+		return true;
+	}
+	zone = zone_of_datum(datum, exprType((Node *) name));
+	return zone != NULL && emit_in_zone(program, code, unit, zone, target);
+}
+
+/* A comparison with a constant can then skip whole chunks. */
+static bool
+convert_constant_to_instant(Oid type, Value *constant)
+{
+	int overflow;
+	TimestampTz instant = type == DATEOID
+							  ? date2timestamptz_opt_overflow((DateADT) constant->low, &overflow)
+							  : timestamp2timestamptz_opt_overflow(constant->low, &overflow);
+
+	if (overflow == 0)
+		constant->low = instant;
+	return overflow == 0;
+}
+
+bool
+emit_as_instant(Program *program, Oid type, int target, Shape *shape)
+{
+	if (type == TIMESTAMPTZOID ||
+		(shape->constant_op == program->op_count - 1 &&
+		 convert_constant_to_instant(type, &program->ops[shape->constant_op].constant)))
+		return true;
+	if (type == DATEOID)
+		emit_fallible(program, OP_DATE_TO_TIMESTAMP, VALUE_WORD, target, target);
+	return emit_in_session_zone(program, OP_FROM_LOCAL, target);
+}
+
+static bool
 compile_unit_call(Program *program, const Call *call, int target, Shape *shape)
 {
+	int code = call->function->code;
 	int unit = unit_of_call(program, call);
 	Shape moment;
 
-	/* The epoch is the same in every zone. */
-	if (unit == NO_UNIT ||
-		!(unit == CALENDAR_EPOCH
-			  ? compile_operand(program, lsecond(call->arguments), target, &moment)
-			  : compile_argument(program, call, 1, target, &moment)))
+	if (unit == NO_UNIT || !compile_argument(program, call, 1, target, &moment))
 		return false;
-	emit_fallible(program, call->function->code, VALUE_WORD, target, target)->flag = unit;
-	if (call->function->code == OP_EXTRACT)
+	if (list_length(call->arguments) == 3)
+		return emit_in_named_zone(program, call, 2, OP_TRUNCATE_LOCAL, unit, target);
+	if (is_instant(call, 1) && code == OP_DATE_TRUNC)
+		return emit_in_zone(program, OP_TRUNCATE_LOCAL, unit, session_timezone, target);
+	/* The epoch is the same in every zone. */
+	if (is_instant(call, 1) && unit != CALENDAR_EPOCH &&
+		!emit_in_session_zone(program, OP_TO_LOCAL, target))
+		return false;
+	emit_fallible(program, code, VALUE_WORD, target, target)->flag = unit;
+	if (code == OP_EXTRACT)
 		*shape = decimal_shape(calendar_unit_scale(unit));
 	return true;
 }
 
-static void
-emit_move(Program *program, int code, int64 amount, int target)
+/* Months and days are those of the local calendar. */
+static bool
+emit_local_move(Program *program, const Call *call, int code, int64 amount, int target)
 {
-	if (amount != 0)
-		emit_fallible(program, code, VALUE_WORD, target, target)->constant = word_value(amount);
-}
+	bool converts = amount != 0 && is_instant(call, 0);
 
-void
-emit_zone_change(Program *program, bool to_local, int target)
-{
-	long seconds_east = 0;
-
-	pg_get_timezone_offset(session_timezone, &seconds_east);
-	emit_move(program, OP_ADD_MICROSECONDS,
-			  (to_local ? seconds_east : -seconds_east) * USECS_PER_SEC, target);
+	if (converts && !emit_in_session_zone(program, OP_TO_LOCAL, target))
+		return false;
+	emit_move(program, code, amount, target);
+	return !converts || emit_in_session_zone(program, OP_FROM_LOCAL, target);
 }
 
 /* The parts are added one at a time, since any of the sums can be out of range. */
@@ -134,75 +192,76 @@ compile_interval_sum(Program *program, const Call *call, int target)
 	}
 	interval = DatumGetIntervalP(datum);
 	if (llabs(interval->month) > MOST_MONTHS || llabs(interval->day) > MOST_DAYS ||
-		interval->time == INT64_MIN)
+		interval->time == INT64_MIN ||
+		!emit_local_move(program, call, OP_ADD_MONTHS, sign * interval->month, target) ||
+		!emit_local_move(program, call, OP_ADD_MICROSECONDS, sign * interval->day * USECS_PER_DAY,
+						 target))
 		return false;
-	emit_move(program, OP_ADD_MONTHS, sign * interval->month, target);
-	emit_move(program, OP_ADD_MICROSECONDS, sign * interval->day * USECS_PER_DAY, target);
 	emit_move(program, OP_ADD_MICROSECONDS, sign * interval->time, target);
+	return true;
+}
+
+static bool
+compile_bin(Program *program, const Call *call, int target)
+{
+	const Interval *stride;
+	int64 microseconds;
+	Datum datum;
+	Shape moment;
+
+	if (!constant_argument(program, call, 0, &datum))
+		return false;
+	stride = DatumGetIntervalP(datum);
+	if (stride->month != 0 || llabs(stride->day) > MOST_DAYS ||
+		pg_add_s64_overflow(stride->day * USECS_PER_DAY, stride->time, &microseconds) ||
+		microseconds <= 0 || !compile_argument(program, call, 1, target, &moment) ||
+		!compile_argument(program, call, 2, target + 1, &moment))
+		return false;
+	emit_fallible(program, OP_DATE_BIN, VALUE_WORD, target, target + 1)->constant =
+		word_value(microseconds);
+	return true;
+}
+
+/* A cast, or AT TIME ZONE, whose first argument is the zone. */
+static bool
+compile_zone_change(Program *program, const Call *call, int target)
+{
+	int code = call->function->code;
+	int last = list_length(call->arguments) - 1;
+	Shape moment;
+
+	return compile_argument(program, call, last, target, &moment) &&
+		   (last == 0 ? emit_in_session_zone(program, code, target)
+					  : emit_in_named_zone(program, call, 0, code, 0, target));
+}
+
+static bool
+compile_date_cast(Program *program, const Call *call, int target)
+{
+	Shape moment;
+
+	if (!compile_argument(program, call, 0, target, &moment) ||
+		(is_instant(call, 0) && !emit_in_session_zone(program, OP_TO_LOCAL, target)))
+		return false;
+	emit(program, OP_TIMESTAMP_TO_DATE, VALUE_WORD, target, target);
 	return true;
 }
 
 bool
 compile_calendar_call(Program *program, const Call *call, int target, Shape *shape)
 {
-	Shape moment;
-
-	if (call->function->code == OP_ADD_MONTHS)
-		return compile_interval_sum(program, call, target);
-	if (call->function->code != OP_TIMESTAMP_TO_DATE)
-		return compile_unit_call(program, call, target, shape);
-	if (!compile_argument(program, call, 0, target, &moment))
-		return false;
-	emit(program, OP_TIMESTAMP_TO_DATE, VALUE_WORD, target, target);
-	return true;
-}
-
-static bool
-subtracts_timestamps(Expr *expression)
-{
-	Oid function = IsA(expression, OpExpr) ? get_opcode(((OpExpr *) expression)->opno) : InvalidOid;
-
-	return function == F_TIMESTAMP_MI || function == F_TIMESTAMPTZ_MI;
-}
-
-static bool
-compile_difference(Program *program, List *timestamps, int target)
-{
-	for (int side = 0; side < 2; side++)
+	switch (call->function->code)
 	{
-		Shape moment;
-
-		if (!compile_operand(program, list_nth(timestamps, side), target + side, &moment))
-			return false;
-		emit_checked(program, OP_NARROW, target + side, target + side, TIMESTAMPOID);
+		case OP_ADD_MONTHS:
+			return compile_interval_sum(program, call, target);
+		case OP_DATE_BIN:
+			return compile_bin(program, call, target);
+		case OP_TO_LOCAL:
+		case OP_FROM_LOCAL:
+			return compile_zone_change(program, call, target);
+		case OP_TIMESTAMP_TO_DATE:
+			return compile_date_cast(program, call, target);
+		default:
+			return compile_unit_call(program, call, target, shape);
 	}
-	emit_checked(program, OP_SUBTRACT, target, target + 1, INT8OID);
-	emit(program, OP_DECIMAL_FROM_WORD, VALUE_DECIMAL, target, target);
-	return true;
-}
-
-bool
-compile_span(Program *program, Expr *interval, int target, Shape *shape)
-{
-	Datum datum;
-	bool is_null;
-
-	while (IsA(interval, RelabelType))
-		interval = ((RelabelType *) interval)->arg;
-	if (evaluate_constant(program, interval, &datum, &is_null))
-	{
-		Op *op = emit(program, OP_CONSTANT, VALUE_DECIMAL, target, target);
-
-		op->flag = is_null ? STATE_NULL : 0;
-		op->constant = decimal_value(is_null ? 0 : interval_span(DatumGetPointer(datum)));
-	}
-	else if (IsA(interval, Var) && compile_value(program, interval, target, shape))
-		emit(program, OP_INTERVAL_SPAN, VALUE_BYTES, target, target);
-	else if (!subtracts_timestamps(interval))
-		emit_undecided(program, target);
-	else if (!compile_difference(program, ((OpExpr *) interval)->args, target))
-		return false;
-	*shape = decimal_shape(0);
-	shape->is_span = true;
-	return true;
 }

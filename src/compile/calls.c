@@ -45,10 +45,10 @@ compile_argument(Program *program, const Call *call, int index, int target, Shap
 		return false;
 	if (type == DATEOID && requirement == REQUIRES_FINITE_DATES)
 		emit_checked(program, OP_NARROW, target, target, DATEOID);
-	else if (type == DATEOID && requirement != REQUIRES_NOTHING)
+	else if (type == DATEOID && requirement == REQUIRES_TIMESTAMPS)
 		emit_fallible(program, OP_DATE_TO_TIMESTAMP, VALUE_WORD, target, target);
-	else if (type == TIMESTAMPTZOID && requirement == REQUIRES_LOCAL_TIMESTAMPS)
-		emit_zone_change(program, true, target);
+	else if (requirement == REQUIRES_INSTANTS)
+		return emit_as_instant(program, type, target, shape);
 	return true;
 }
 
@@ -108,6 +108,8 @@ compile_by_family(Program *program, const Call *call, int target, Shape *shape)
 		return compile_extent_call(program, call, target);
 	if (code == OP_LIKE || code >= FIRST_TEXT_OP)
 		return compile_text_call(program, call, target, shape);
+	if (code == OP_INTERVAL_EXTRACT || code == OP_INTERVAL_PART)
+		return compile_interval_field(program, call, target, shape);
 	if (code >= FIRST_FUNCTION_OP && code < FIRST_DECIMAL_FUNCTION_OP)
 		return compile_calendar_call(program, call, target, shape);
 	if (call->type == NUMERICOID || code >= FIRST_DECIMAL_FUNCTION_OP)
@@ -123,9 +125,5 @@ compile_call(Program *program, const Call *call, int target, Shape *shape)
 	if (call->function == NULL || shape->encoding.form == FORM_UINT4 ||
 		(!shape->encoding.computable && call->type != NUMERICOID))
 		return false;
-	if (!compile_by_family(program, call, target, shape))
-		return false;
-	if (call->type == TIMESTAMPTZOID && call->function->requirement == REQUIRES_LOCAL_TIMESTAMPS)
-		emit_zone_change(program, false, target);
-	return true;
+	return compile_by_family(program, call, target, shape);
 }

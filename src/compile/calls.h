@@ -9,6 +9,7 @@
 #include "compile/functions.h"
 
 #define MOST_ARGUMENTS 3
+#define NO_UNIT (-1)
 
 typedef struct Call
 {
@@ -30,8 +31,14 @@ extern bool constant_argument(Program *program, const Call *call, int index, Dat
 
 /* calendar_calls.c */
 extern bool compile_calendar_call(Program *program, const Call *call, int target, Shape *shape);
-/* Converts between a timestamptz and the local timestamp in a zone of one offset. */
-extern void emit_zone_change(Program *program, bool to_local, int target);
+/* The CalendarUnit that its first argument names, or NO_UNIT. */
+extern int unit_of_call(Program *program, const Call *call);
+/* Turns a date or a timestamp of either kind into a timestamptz. */
+extern bool emit_as_instant(Program *program, Oid type, int target, Shape *shape);
+
+/* interval_calls.c */
+extern bool compile_interval_field(Program *program, const Call *call, int target, Shape *shape);
+extern bool subtracts_timestamps(Expr *interval);
 /* Leaves an interval as a decimal, which serves only to compare it. */
 extern bool compile_span(Program *program, Expr *interval, int target, Shape *shape);
 

@@ -69,6 +69,13 @@ emit_checked(Program *program, int code, int a, int b, Oid type)
 }
 
 void
+emit_move(Program *program, int code, int64 amount, int target)
+{
+	if (amount != 0)
+		emit_fallible(program, code, VALUE_WORD, target, target)->constant = word_value(amount);
+}
+
+void
 emit_comparison(Program *program, int outcomes, int a, Shape *shapes, int result)
 {
 	Op *op;

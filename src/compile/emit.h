@@ -38,10 +38,12 @@ typedef struct Program
 	Op *ops;
 	int op_count;
 	int op_capacity;
-	bool may_ask;	  /* some row may be undecided */
-	bool uses_host;	  /* some part is always undecided */
-	bool may_not_fit; /* numerics are expected that no decimal holds */
-	int strings;	  /* the short strings in use */
+	bool may_ask;			  /* some row may be undecided */
+	bool uses_host;			  /* some part is always undecided */
+	bool may_not_fit;		  /* numerics are expected that no decimal holds */
+	int strings;			  /* the short strings in use */
+	const struct pg_tz *zone; /* whose transitions were the last to be put among the constants */
+	int zone_offset;
 
 	int guards;		 /* how many conditions decide whether the current part is evaluated */
 	Expr *case_test; /* what the innermost simple CASE compares */
@@ -77,6 +79,8 @@ extern Op *emit(Program *program, int code, int kind, int a, int b);
 extern Op *emit_fallible(Program *program, int code, int kind, int a, int b);
 /* An operation on integers, whose result must be a finite value of `type`. */
 extern void emit_checked(Program *program, int code, int a, int b, Oid type);
+/* Adds months or microseconds to a timestamp, unless there are none. */
+extern void emit_move(Program *program, int code, int64 amount, int target);
 /* Compares a with a + 1, and leaves both as they were but for their scale. */
 extern void emit_comparison(Program *program, int outcomes, int a, Shape *shapes, int result);
 extern void emit_undecided(Program *program, int target);

@@ -4,7 +4,6 @@
 
 #include "catalog/pg_type.h"
 #include "compile/postgis.h"
-#include "pgtime.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -35,12 +34,12 @@
 	{prefix##_INT2, code}, {prefix##_INT4, code}, {prefix##_INT8, code}
 #define TO_INTEGERS(source, code) \
 	{F_INT2_##source, code}, {F_INT4_##source, code}, {F_INT8_##source, code}
-#define CALENDAR(type, requirement) \
-	{F_EXTRACT_TEXT_##type, OP_EXTRACT, 0, requirement}, \
-	{F_DATE_PART_TEXT_##type, OP_DATE_PART, 0, requirement}, \
-	{F_DATE_TRUNC_TEXT_##type, OP_DATE_TRUNC, 0, requirement}, \
-	{F_DATE_##type, OP_TIMESTAMP_TO_DATE, 0, requirement}, \
-	{F_##type##_DATE, OP_NONE, 0, requirement}, INTERVAL_SUMS(F_##type, requirement)
+#define CALENDAR(type) \
+	{F_EXTRACT_TEXT_##type, OP_EXTRACT}, {F_DATE_PART_TEXT_##type, OP_DATE_PART}, \
+	{F_DATE_TRUNC_TEXT_##type, OP_DATE_TRUNC}, {F_DATE_##type, OP_TIMESTAMP_TO_DATE}, \
+	{F_DATE_BIN_INTERVAL_##type##_##type, OP_DATE_BIN}, INTERVAL_SUMS(F_##type, REQUIRES_NOTHING)
+#define ZONE_CHANGES(from, to, code) \
+	{F_##to##_##from, code}, {F_TIMEZONE_TEXT_##from, code}, {F_TIMEZONE_INTERVAL_##from, code}
 #define INTERVAL_SUMS(prefix, requirement) \
 	{prefix##_PL_INTERVAL, OP_ADD_MONTHS, CALL_PLAIN, requirement}, \
 	{prefix##_MI_INTERVAL, OP_ADD_MONTHS, CALL_NEGATED, requirement}
@@ -92,14 +91,15 @@ static DeviceFunction functions[] = {
 	COMPARISONS(F_DATE_), COMPARISONS(F_TIME_), COMPARISONS(F_TIMESTAMP_), COMPARISONS(F_TIMESTAMPTZ_),
 	COMPARISONS_WITH(F_DATE_, _TIMESTAMP, REQUIRES_TIMESTAMPS),
 	COMPARISONS_WITH(F_TIMESTAMP_, _DATE, REQUIRES_TIMESTAMPS),
-	COMPARISONS_WITH(F_DATE_, _TIMESTAMPTZ, REQUIRES_LOCAL_TIMESTAMPS),
-	COMPARISONS_WITH(F_TIMESTAMPTZ_, _DATE, REQUIRES_LOCAL_TIMESTAMPS),
-	COMPARISONS_WITH(F_TIMESTAMP_, _TIMESTAMPTZ, REQUIRES_LOCAL_TIMESTAMPS),
-	COMPARISONS_WITH(F_TIMESTAMPTZ_, _TIMESTAMP, REQUIRES_LOCAL_TIMESTAMPS),
+	COMPARISONS_WITH(F_DATE_, _TIMESTAMPTZ, REQUIRES_INSTANTS),
+	COMPARISONS_WITH(F_TIMESTAMPTZ_, _DATE, REQUIRES_INSTANTS),
+	COMPARISONS_WITH(F_TIMESTAMP_, _TIMESTAMPTZ, REQUIRES_INSTANTS),
+	COMPARISONS_WITH(F_TIMESTAMPTZ_, _TIMESTAMP, REQUIRES_INSTANTS),
 	COMPARISONS_WITH(F_INTERVAL_, , REQUIRES_SPANS),
-	CALENDAR(TIMESTAMP, REQUIRES_TIMESTAMPS), CALENDAR(TIMESTAMPTZ, REQUIRES_LOCAL_TIMESTAMPS),
-	{F_TIMESTAMP_TIMESTAMPTZ, OP_NONE, 0, REQUIRES_LOCAL_TIMESTAMPS},
-	{F_TIMESTAMPTZ_TIMESTAMP, OP_NONE, 0, REQUIRES_LOCAL_TIMESTAMPS},
+	{F_EXTRACT_TEXT_INTERVAL, OP_INTERVAL_EXTRACT}, {F_DATE_PART_TEXT_INTERVAL, OP_INTERVAL_PART},
+	CALENDAR(TIMESTAMP), CALENDAR(TIMESTAMPTZ), {F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, OP_DATE_TRUNC},
+	ZONE_CHANGES(TIMESTAMP, TIMESTAMPTZ, OP_FROM_LOCAL), ZONE_CHANGES(TIMESTAMPTZ, TIMESTAMP, OP_TO_LOCAL),
+	{F_TIMESTAMP_DATE, OP_NONE, 0, REQUIRES_TIMESTAMPS}, {F_TIMESTAMPTZ_DATE, OP_NONE, 0, REQUIRES_INSTANTS},
 	{F_EXTRACT_TEXT_DATE, OP_EXTRACT, 0, REQUIRES_TIMESTAMPS}, INTERVAL_SUMS(F_DATE, REQUIRES_TIMESTAMPS),
 	{F_DATE_PLI, OP_ADD, 0, REQUIRES_FINITE_DATES},
 	{F_DATE_MII, OP_SUBTRACT, 0, REQUIRES_FINITE_DATES},
@@ -144,7 +144,8 @@ static DeviceFunction functions[] = {
 	case prefix##_FLOAT4: case prefix##_FLOAT8: case prefix##_NUMERIC
 #define OF_ORDERED(prefix) \
 	OF_NUMBERS(prefix): case prefix##_DATE: case prefix##_TIME: \
-	case prefix##_TIMESTAMP: case prefix##_TIMESTAMPTZ: case prefix##_OID
+	case prefix##_TIMESTAMP: case prefix##_TIMESTAMPTZ: case prefix##_INTERVAL: \
+	case prefix##_OID
 
 Aggregation
 device_aggregation(Oid function)
@@ -153,9 +154,9 @@ device_aggregation(Oid function)
 	{
 		case F_COUNT_: case F_COUNT_ANY:
 			return AGGREGATION_COUNT;
-		OF_NUMBERS(F_SUM):
+		OF_NUMBERS(F_SUM): case F_SUM_INTERVAL:
 			return AGGREGATION_SUM;
-		OF_NUMBERS(F_AVG):
+		OF_NUMBERS(F_AVG): case F_AVG_INTERVAL:
 			return AGGREGATION_AVG;
 		OF_ORDERED(F_MIN): case F_BOOL_AND: case F_EVERY:
 			return AGGREGATION_MIN;
@@ -215,13 +216,9 @@ device_function(Oid function, Oid collation)
 {
 	const DeviceFunction *entry =
 		function < FirstNormalObjectId ? table_entry(function) : postgis_function(function);
-	long offset;
 
 	if (entry != NULL && entry->requirement == REQUIRES_COLLATION &&
 		!collation_suits(entry, collation))
-		return NULL;
-	if (entry != NULL && entry->requirement == REQUIRES_LOCAL_TIMESTAMPS &&
-		!pg_get_timezone_offset(session_timezone, &offset))
 		return NULL;
 	return entry;
 }

@@ -14,11 +14,11 @@ typedef enum Requirement
 {
 	REQUIRES_NOTHING,
 	REQUIRES_FINITE_DATES,
-	REQUIRES_TIMESTAMPS,	   /* a date is converted first */
-	REQUIRES_LOCAL_TIMESTAMPS, /* a timestamptz too, so the session's zone must have one offset */
-	REQUIRES_SPANS,			   /* intervals are compared by their length */
-	REQUIRES_COLLATION,		   /* deterministic; to order values, bytewise as well */
-	REQUIRES_SWAP			   /* it is the second argument that holds the first */
+	REQUIRES_TIMESTAMPS, /* a date is converted first */
+	REQUIRES_INSTANTS,	 /* a date or a timestamp becomes a timestamptz */
+	REQUIRES_SPANS,		 /* intervals are compared by their length */
+	REQUIRES_COLLATION,	 /* deterministic; to order values, bytewise as well */
+	REQUIRES_SWAP		 /* it is the second argument that holds the first */
 } Requirement;
 
 /* How a call differs from its operation. */
@@ -39,7 +39,7 @@ typedef struct DeviceFunction
 	uint8 requirement;
 } DeviceFunction;
 
-/* NULL if the device cannot compute it under this collation and the session's time zone. */
+/* NULL if the device cannot compute it under this collation. */
 extern const DeviceFunction *device_function(Oid function, Oid collation);
 /* Whether it is a comparison of its arguments just as compile_operand leaves them. */
 extern bool function_compares_operands(const DeviceFunction *function);

@@ -30,6 +30,8 @@ aggregate_group_result(const AggregateParts *parts, GroupResult *result)
 	*result = (GroupResult){RESULT_COUNT,		  encoding_kind(parts->input.encoding),
 							(int16) parts->rows,  (int16) parts->nulls,
 							(int16) parts->value, (int16) parts->mark};
+	if (parts->interval_fields > 0)
+		return false;
 	switch (parts->aggregation)
 	{
 		case AGGREGATION_COUNT:

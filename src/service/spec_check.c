@@ -1,5 +1,7 @@
 #include "service/spec_check.h"
 
+#include "zone.h"
+
 /* A pipeline, and the columns of each relation that its steps so far have joined. */
 typedef struct Scope
 {
@@ -33,6 +35,14 @@ string_is_constant(const Task *task, int64_t offset)
 		   size - offset - sizeof(Bytes) >= ((const Bytes *) (task->constants + offset))->size;
 }
 
+/* The constant has the array's offset and its number of elements. */
+static bool
+array_is_constant(const Task *task, Value constant, size_t element_size)
+{
+	return (uint64_t) constant.low <= UINT32_MAX && (uint64_t) constant.high <= UINT32_MAX &&
+		   constant.low + constant.high * element_size <= task->spec->sizes[ARRAY_CONSTANTS];
+}
+
 static bool
 constant_exists(const Task *task, const Op *op)
 {
@@ -45,10 +55,14 @@ constant_exists(const Task *task, const Op *op)
 		case OP_LIKE_PADDED:
 			return string_is_constant(task, op->constant.low);
 		case OP_IN:
-			return (uint64_t) op->constant.low <= UINT32_MAX &&
-				   (uint64_t) op->constant.high <= UINT32_MAX &&
-				   op->constant.low + op->constant.high * sizeof(SetMember) <=
-					   task->spec->sizes[ARRAY_CONSTANTS];
+			return array_is_constant(task, op->constant, sizeof(SetMember));
+		case OP_TO_LOCAL:
+		case OP_FROM_LOCAL:
+		case OP_TRUNCATE_LOCAL:
+			return array_is_constant(task, op->constant, sizeof(Transition)) &&
+				   op->constant.low % sizeof(Transition) == 0 && op->constant.high >= 2;
+		case OP_DATE_BIN:
+			return op->constant.low > 0;
 		default:
 			return (op->code != OP_MAKE_POINT &&
 					(op->code < OP_SUBSTRING || op->code > OP_TRIM_SPACES)) ||

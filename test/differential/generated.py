@@ -12,6 +12,7 @@ from .watched_server import watched_server
 DEFAULT_SEED = 1
 QUERIES_PER_SCHEMA = 50
 MAX_FAILURES = 5
+TIME_ZONES = ("UTC", "Europe/Berlin", "Australia/Lord_Howe")
 
 SETTINGS = {
     "result_buffer": ("DEFAULT", "'8kB'"),
@@ -90,6 +91,7 @@ def run_queries(tally, generator, seed, numbers, minimums):
 
 
 def _load(session, tables):
+    session.execute("RESET timezone")
     session.execute(f"DROP TABLE IF EXISTS {', '.join(table.name for table in tables)}")
     for table in tables:
         for statement in table.setup:
@@ -105,7 +107,8 @@ def _run_query(tally, generator, share, session, name, rng, tables):
         tables = sorted(tables, key=lambda table: table.rows)[-rng.choice((2, 3, 5)) :]
     query, used = generator.query(rng, tables)
 
-    session.execute("SET gpujoin.mode = off")
+    zone = f"SET timezone = '{rng.choice(TIME_ZONES)}'"
+    session.execute(f"{zone}; SET gpujoin.mode = off")
     expected = compare.outcome(session, query)
     if isinstance(expected, SqlError):
         if expected.message.startswith("FULL JOIN is only supported"):
@@ -120,12 +123,14 @@ def _run_query(tally, generator, share, session, name, rng, tables):
         if isinstance(explained, SqlError):
             problem = offload.miss_reason(explained)
     tally.record(
-        f"generated {name}", problem and f"{problem}\n{_script(generator, used, force, query)}"
+        f"generated {name}",
+        problem and f"{problem}\n{_script(generator, used, zone, force, query)}",
     )
 
 
-def _script(generator, tables, force, query):
+def _script(generator, tables, zone, force, query):
     """Returns a script for psql that prints both answers."""
     setup = [statement for table in tables for statement in table.setup]
-    statements = (*setup, generator.stock_settings, "SET gpujoin.mode = off", query, force, query)
+    setup += [generator.stock_settings, zone]
+    statements = (*setup, "SET gpujoin.mode = off", query, force, query)
     return "-- To reproduce:\n" + "".join(f"{statement};\n" for statement in statements)

@@ -2,7 +2,7 @@
 
 In a form, {int} stands for any expression of that family and {int_leaf} for a column or constant.
 {a} and {b} are leaves too, of the form's own family, and are the same wherever they recur. Only
-leaves are multiplied, which keeps integers in range and floats exact.
+leaves are multiplied, which keeps integers in range and floats exact. {finite_time} is never infinite.
 """
 
 import re
@@ -48,6 +48,7 @@ FORMS = {
         "(- {float})",
         "({int_leaf} % 64)::float8",
         "date_part('week', {time})",
+        "date_part('hour', {span_leaf})",
     ),
     "numeric": (
         "({numeric} + {numeric})",
@@ -70,6 +71,10 @@ FORMS = {
         "extract(isoyear FROM {time})",
         "({wide})::numeric",
         "extract(year FROM {date})",
+        "extract(hour FROM {time} AT TIME ZONE 'Australia/Lord_Howe')",
+        "extract(epoch FROM {span_leaf})",
+        "extract(epoch FROM {finite_time} - {finite_time})",
+        "extract(day FROM {finite_time} - {finite_time})",
         "CASE WHEN {a} BETWEEN -999 AND 999 THEN {a}::numeric(5,1) END",
         "CASE WHEN {a} BETWEEN -999 AND 999 THEN {a}::int4::numeric END",
     ),
@@ -82,7 +87,12 @@ FORMS = {
         "({date} + INTERVAL '1 month')",
         "({time})::timestamptz",
         "({date})::timestamp",
+        "({time} AT TIME ZONE 'America/Sao_Paulo')",
+        "date_trunc('day', ({time})::timestamptz, 'America/St_Johns')",
+        "date_trunc('hour', {time})",
+        "date_bin('31 hours', {time}, TIMESTAMP '2000-03-01 00:00:01')",
     ),
+    "span": ("({finite_time} - {finite_time})",),
     "text": (
         "({text} || {text})",
         "substring({text}, 2, 2)",
@@ -165,6 +175,8 @@ class Expressions:
             name = match[1]
             if name in recurring:
                 return recurring[name]
+            if name == "finite_time":
+                return f"nullif(nullif({self.of('time', depth)}, 'infinity'), '-infinity')"
             if name.endswith("_leaf"):
                 return self.leaf(name.removesuffix("_leaf"))
             return self.of(family if name == "same" else name, depth)

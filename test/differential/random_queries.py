@@ -115,9 +115,11 @@ def _aggregate(rng, expressions):
         return f"count({distinct}{_value(rng, expressions)[0]}){only}"
     numbers = ("int", "wide", "float", "numeric")
     if function in ("min", "max"):
-        value, canonical = _value(rng, expressions, (*numbers, "date", "time", "text", "char"))
+        value, canonical = _value(
+            rng, expressions, (*numbers, "date", "time", "span", "text", "char")
+        )
         return canonical.format(f"{function}({value}){only}")
-    value, canonical = _value(rng, expressions, numbers)
+    value, canonical = _value(rng, expressions, (*numbers, "span"))
     if canonical == CANONICAL["float"]:
         value = f"({value})::float8"  # A sum of float4 would run out of exact digits.
     return f"{function}({value}){only}"

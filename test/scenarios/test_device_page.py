@@ -14,7 +14,7 @@ OPERATOR_NAMES = {"LIKE": "~~", "NOT LIKE": "!~~"}
 # A function that implements an operator or a cast is listed as that. Some casts borrow the
 # function of another; the device takes only those to a type that the page has.
 ENTRIES = """
-    SELECT coalesce(proargtypes[(proname IN ('extract', 'date_part', 'date_trunc'))::int],
+    SELECT coalesce(proargtypes[(proname ~ '^(extract|date_(part|trunc|bin)|timezone)$')::int],
                     '"any"'::regtype)::regtype, kind, name
     FROM pg_proc p LEFT JOIN pg_operator ON oprcode = p.oid LEFT JOIN pg_cast ON castfunc = p.oid,
     LATERAL (VALUES

@@ -1,0 +1,53 @@
+#include "postgres.h"
+
+#include "compile/interval_totals.h"
+
+#include "catalog/pg_type.h"
+#include "interval.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/timestamp.h"
+
+Expr *
+interval_field_of(Expr *interval, IntervalField field)
+{
+	static const char *const names[INTERVAL_FIELDS] = {"epoch", "day", "month", "year"};
+	Const *name =
+		makeConst(TEXTOID, -1, InvalidOid, -1, CStringGetTextDatum(names[field]), false, false);
+
+	return (Expr *) makeFuncExpr(F_EXTRACT_TEXT_INTERVAL, NUMERICOID, list_make2(name, interval),
+								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+static Datum
+interval_datum(Wide months, Wide days, Wide microseconds)
+{
+	Interval *interval = palloc(sizeof(Interval));
+
+	*interval =
+		(Interval){.month = (int32) months, .day = (int32) days, .time = (int64) microseconds};
+	if (interval->month != months || interval->day != days || interval->time != microseconds)
+		ereport(ERROR,
+				(errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("interval out of range")));
+	return IntervalPGetDatum(interval);
+}
+
+Datum
+interval_from_sums(const Wide *sums)
+{
+	Wide years = sums[INTERVAL_YEARS];
+	Wide months = sums[INTERVAL_MONTHS];
+	Wide days = sums[INTERVAL_DAYS];
+
+	return interval_datum(MONTHS_PER_YEAR * years + months, days,
+						  sums[INTERVAL_EPOCH] - interval_epoch(years, months, days));
+}
+
+Datum
+interval_from_microseconds(int64 microseconds)
+{
+	IntervalParts parts = interval_of_difference(microseconds);
+
+	return interval_datum(0, parts.days, parts.microseconds);
+}
