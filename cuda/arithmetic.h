@@ -173,7 +173,7 @@ decimal_round(int rounding, Value value, Value divisor)
 
 	if (!decimal_is_finite(value))
 		return value;
-	whole = (size | unit) >> 64 == 0 ? (uint64_t) size / (uint64_t) unit : size / unit;
+	whole = size_divide(size, unit);
 	rest = size - whole * unit;
 	if (rounding == ROUNDING_NEAREST)
 		whole += 2 * rest >= unit;

@@ -315,6 +315,10 @@ program_run(Warp *warp, const Op *ops, uint32_t op_count)
 			case OP_LIKE:
 				run_search(op, constants, on);
 				break;
+			case OP_DECIMAL_DIVIDE:
+			case OP_WIDTH_BUCKET:
+				run_division(warp, op);
+				break;
 			case OP_REACH:
 				run_reach(warp, op);
 				break;

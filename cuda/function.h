@@ -7,6 +7,7 @@
 
 #include "calendar.h"
 #include "like.h"
+#include "quotient.h"
 #include "warp.h"
 
 #define STATE_UNLESS(valid, state) ((valid) ? (state) : STATE_UNDECIDED)
@@ -84,35 +85,40 @@ call_parse(int scale, const Bytes *numeric, Value *result)
 	return shown << STATE_SCALE_SHIFT;
 }
 
-/*
- * PostgreSQL keeps four places fewer each time that the dividend passes a threshold, and those are
- * a factor of 10,000 apart. The constant has the divisor and the second threshold. Register b has
- * the factor that gives the quotient the flag's scale, and c the least scale and that of a zero.
- */
-OUTLINE int
+INLINE int
 call_divide(const Op *op, const Vector *registers, int i, Value *result)
 {
 	Value dividend = vector_value(registers + op->a, VALUE_DECIMAL, i);
-	Value scales = vector_value(registers + op->c, VALUE_DECIMAL, i);
-	UnsignedWide size = decimal_size(value_decimal(dividend)) * DISK_BASE;
-	Wide unit = 1;
-	int scale = op->flag;
-	Value scaled;
+	Value divisor = vector_value(registers + op->b, VALUE_DECIMAL, i);
+	Wide a = value_decimal(dividend);
+	Wide b = value_decimal(divisor);
+	int shown = GREATER(registers[op->a].state[i], registers[op->b].state[i]) >> STATE_SCALE_SHIFT;
+	int places;
 
-	*result = dividend;
-	if (value_decimal(dividend) == DECIMAL_NAN || value_decimal(dividend) == 0)
-		return dividend.low == 0 ? (int) scales.high << STATE_SCALE_SHIFT : 0;
-	if (!decimal_arithmetic(OP_DECIMAL_MULTIPLY, dividend,
-							vector_value(registers + op->b, VALUE_DECIMAL, i), &scaled))
-		return STATE_UNDECIDED;
-	for (; scale >= scales.low && size >= (UnsignedWide) (unit * op->constant.high);
-		 unit *= DISK_BASE)
-		scale -= DISK_BASE_DIGITS;
-	if (scale < scales.low)
-		return STATE_UNDECIDED;
-	scaled = decimal_round(ROUNDING_NEAREST, scaled, decimal_value(unit * op->constant.low));
-	*result = decimal_value(value_decimal(scaled) * unit);
-	return STATE_UNLESS(decimal_in_range(value_decimal(*result)), scale << STATE_SCALE_SHIFT);
+	*result = decimal_value(DECIMAL_NAN);
+	if (!decimal_is_finite(dividend) || !decimal_is_finite(divisor) || b == 0)
+		return STATE_UNLESS(a == DECIMAL_NAN || b == DECIMAL_NAN, 0);
+	places = quotient_places(disk_leading_digit(a, (int) op->constant.low),
+							 disk_leading_digit(b, (int) op->constant.high));
+	shown = GREATER(shown, places);
+	return STATE_UNLESS(
+		decimal_divide(a, b, (int) (op->constant.high - op->constant.low), shown, op->flag, result),
+		shown << STATE_SCALE_SHIFT);
+}
+
+INLINE int
+call_bucket(const Op *op, const Vector *registers, int i, Value *result)
+{
+	Value number = vector_value(registers + op->a, op->kind, i);
+	Value first = vector_value(registers + op->b, op->kind, i);
+	Value last = vector_value(registers + op->c, op->kind, i);
+
+	return STATE_UNLESS(op->kind == VALUE_DECIMAL
+							? decimal_bucket(number, first, last, op->constant.low, &result->low)
+							: float_bucket(bits_float(number.low), bits_float(first.low),
+										   bits_float(last.low), op->constant.low, op->flag,
+										   &result->low),
+						0);
 }
 
 INLINE int
@@ -136,6 +142,19 @@ call_decimal(const Op *op, Value a, Value *result)
 }
 
 INLINE int
+call_like(const Op *op, const char *constants, const Bytes *text, Value *result)
+{
+	int64_t length = op->constant.high;
+	int64_t spaces = length > 0 ? length - text_length(text, op->flag & TEXT_UTF8) : 0;
+
+	if (!case_is_known(text, op->flag))
+		return STATE_UNDECIDED;
+	result->low = like_matches_altered(text, (uint32_t) GREATER(spaces, 0),
+									   (const Bytes *) (constants + op->constant.low), op->flag);
+	return 0;
+}
+
+INLINE int
 call_text(const Op *op, Warp *warp, int i, Value *result)
 {
 	const Bytes *text = value_bytes(word_value(warp->registers[op->a].low[i]));
@@ -148,24 +167,26 @@ call_text(const Op *op, Warp *warp, int i, Value *result)
 			result->low = text_length(text, op->flag);
 			return 0;
 		case OP_STARTS_WITH:
-			result->low = text_starts_with(text, value_bytes(word_value(b)));
+			result->low = text_has_at(text, 0, value_bytes(word_value(b)));
 			return 0;
-		case OP_LIKE_PADDED:
-			result->low = like_matches_padded(
-				text, (uint32_t) GREATER(op->constant.high - text_length(text, op->flag), 0),
-				(const Bytes *) (warp->pipeline->constants + op->constant.low), op->flag);
-			return 0;
+		case OP_LIKE_ALTERED:
+			return call_like(op, warp->pipeline->constants, text, result);
+		case OP_CHANGE_CASE:
+			if (!case_is_known(text, op->flag))
+				return STATE_UNDECIDED;
+			text = text_in_case(text, op->flag, warp->strings[op->constant.low][i]);
+			break;
 		default:
 			if (!text_find_part(op->code, op->flag, text, b, warp->registers[op->c].low[i], &part))
 				return STATE_UNDECIDED;
 			text = text_take_part(text, part, warp->strings[op->constant.low][i]);
-			result->low = (int64_t) (uintptr_t) text;
-			return STATE_UNLESS(text != NULL, 0);
 	}
+	result->low = (int64_t) (uintptr_t) text;
+	return STATE_UNLESS(text != NULL, 0);
 }
 
-OUTLINE void
-run_function(Warp *warp, const Op *shared_op)
+INLINE void
+run_calls(Warp *warp, const Op *shared_op, bool divides)
 {
 	const Op op = *shared_op;
 	Vector *registers = warp->registers;
@@ -178,10 +199,11 @@ run_function(Warp *warp, const Op *shared_op)
 		Value a = vector_value(registers + op.a, op.kind, i);
 		Value result = {0, 0};
 
-		if (state == 0 && op.code >= FIRST_TEXT_OP)
+		if (state == 0 && divides)
+			state = op.code == OP_WIDTH_BUCKET ? call_bucket(shared_op, registers, i, &result)
+											   : call_divide(shared_op, registers, i, &result);
+		else if (state == 0 && op.code >= FIRST_TEXT_OP)
 			state = call_text(&op, warp, i, &result);
-		else if (state == 0 && op.code == OP_DECIMAL_DIVIDE)
-			state = call_divide(shared_op, registers, i, &result);
 		else if (state == 0 && op.code >= FIRST_DECIMAL_FUNCTION_OP)
 			state = call_decimal(&op, a, &result);
 		else if (state == 0)
@@ -189,6 +211,19 @@ run_function(Warp *warp, const Op *shared_op)
 		vector_set(registers + op.result, VALUE_DECIMAL, i, result);
 		registers[op.result].state[i] = (uint8_t) state;
 	}
+}
+
+OUTLINE void
+run_function(Warp *warp, const Op *op)
+{
+	run_calls(warp, op, false);
+}
+
+/* Apart from the others, since on a GPU it needs as many registers as any of them. */
+OUTLINE void
+run_division(Warp *warp, const Op *op)
+{
+	run_calls(warp, op, true);
 }
 
 #endif

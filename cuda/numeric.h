@@ -12,6 +12,8 @@
 
 #define DISK_BASE 10000
 #define DISK_BASE_DIGITS 4
+/* PostgreSQL gives a quotient at least this many significant digits. */
+#define QUOTIENT_DIGITS 16
 
 /* The first two bits of a numeric say which form it has. */
 #define DISK_FORM_MASK 0xc000
@@ -51,6 +53,58 @@ INLINE UnsignedWide
 decimal_size(Wide decimal)
 {
 	return decimal < 0 ? 0 - (UnsignedWide) decimal : (UnsignedWide) decimal;
+}
+
+#define FOUR_POWERS(first) (first), 10 * (first), 100 * (first), 1000 * (first)
+
+LOOKUP_TABLE uint64_t word_powers[] = {FOUR_POWERS(1ULL), FOUR_POWERS(10000ULL),
+									   FOUR_POWERS(100000000ULL), FOUR_POWERS(1000000000000ULL),
+									   FOUR_POWERS(10000000000000000ULL)};
+
+/* Up to 10^38. */
+INLINE UnsignedWide
+ten_to_the(int exponent)
+{
+	return (UnsignedWide) word_powers[exponent >> 1] * word_powers[(exponent + 1) >> 1];
+}
+
+INLINE UnsignedWide
+size_divide(UnsignedWide size, UnsignedWide divisor)
+{
+	return (size | divisor) >> 64 == 0 ? (uint64_t) size / (uint64_t) divisor : size / divisor;
+}
+
+/*
+ * The first digit of a number on disk, plus DISK_BASE times the power that it stands at. Both are
+ * 0 for a zero.
+ */
+INLINE int
+disk_leading_digit(Wide decimal, int scale)
+{
+	const uint32_t two_digits = DISK_BASE * DISK_BASE;
+	UnsignedWide size = decimal_size(decimal);
+	int weight = -ROUND_UP(scale, DISK_BASE_DIGITS) / DISK_BASE_DIGITS;
+	uint64_t digits;
+
+	for (; size >= UINT64_MAX / DISK_BASE; size /= two_digits)
+		weight += 2;
+	digits = (uint64_t) size * word_powers[-scale & (DISK_BASE_DIGITS - 1)];
+	for (; digits >= DISK_BASE; digits /= DISK_BASE)
+		weight++;
+	return digits == 0 ? 0 : weight * DISK_BASE + (int) digits;
+}
+
+/*
+ * The places that PostgreSQL gives a quotient, unless either number shows more. It estimates the
+ * quotient's size from the leading digits, and on a tie takes the smaller.
+ */
+INLINE int
+quotient_places(int dividend_lead, int divisor_lead)
+{
+	const int positive = 2 * DECIMAL_DIGITS;
+	int weight = (dividend_lead - divisor_lead - 1 + positive * DISK_BASE) / DISK_BASE - positive;
+
+	return QUOTIENT_DIGITS - DISK_BASE_DIGITS * weight;
 }
 
 /* A packed varlena is not aligned. */

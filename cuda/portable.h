@@ -17,11 +17,13 @@
 #define CALLED_ONCE INLINE
 /* The registers that a function needs are lost to all its callers, so a large one goes in parts. */
 #define HEAVY OUTLINE
+#define LOOKUP_TABLE static __device__ const
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline, unused))
 #define CALLED_ONCE OUTLINE
 #define HEAVY INLINE
+#define LOOKUP_TABLE static const
 #endif
 
 #ifdef __CUDA_ARCH__

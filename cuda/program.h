@@ -108,18 +108,21 @@ typedef enum Opcode
 	OP_DECIMAL_PARSE,	/* from a numeric's bytes; flag: the scale */
 	OP_DECIMAL_ROUND,	/* flag: a Rounding; constant: the divisor */
 	OP_DECIMAL_DISPLAY, /* flag: the new display scale; constant: a bound on the size */
-	OP_DECIMAL_DIVIDE,	/* by a constant; see call_divide */
+	OP_DECIMAL_DIVIDE,	/* flag: the result's scale; constant: those of a and b */
+	OP_WIDTH_BUCKET, /* from b to c, also for floats; flag: it divides first; constant: how many */
 	OP_DECIMAL_TO_WORD,
 	OP_DECIMAL_TO_FLOAT, /* constant: the divisor */
 
-	/* Text. Flag: it is UTF-8. For a string result, the constant says which short string. */
+	/* Text. Flag: TEXT_*. For a string result, the constant says which short string. */
 	OP_LENGTH,
 	OP_STARTS_WITH,
-	OP_LIKE_PADDED, /* constant: offset of the pattern, and the length that spaces make up */
-	OP_SUBSTRING,	/* c characters from position b */
-	OP_SUFFIX,		/* all from position b */
+	OP_LIKE_ALTERED, /* constant: offset of the pattern, and the length that spaces make up */
+	OP_SUBSTRING,	 /* c characters from position b */
+	OP_SUFFIX,		 /* all from position b */
 	OP_LEFT,
 	OP_RIGHT,
+	OP_SPLIT_PART, /* field c between delimiters b */
+	OP_CHANGE_CASE,
 	OP_TRIM_SPACES,
 
 	/* Values with an extent. A range's bounds are decimals: see range.h. */
@@ -140,6 +143,14 @@ typedef enum Opcode
 
 /* Of the decimals that stand for a numrange's bounds. */
 #define RANGE_SCALE 20
+
+#define TEXT_UTF8 1
+#define TEXT_TO_LOWER 2
+#define TEXT_TO_UPPER 4
+#define TEXT_CHANGES_CASE (TEXT_TO_LOWER | TEXT_TO_UPPER)
+#define TEXT_ASCII_ONLY \
+	8 /* other characters may have a case too, and make the result undecided \
+	   */
 
 #define MAKE_UPPER 1
 #define MAKE_LOWER_INCLUSIVE 2

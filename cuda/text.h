@@ -50,14 +50,48 @@ text_skip(const Bytes *text, uint32_t at, int64_t characters, bool utf8)
 }
 
 INLINE bool
-text_starts_with(const Bytes *text, const Bytes *prefix)
+text_has_at(const Bytes *text, uint32_t start, const Bytes *wanted)
 {
-	if (prefix->size > text->size)
+	if (wanted->size > text->size - start)
 		return false;
-	for (uint32_t at = 0; at < prefix->size; at++)
-		if (bytes_data(text)[at] != bytes_data(prefix)[at])
+	for (uint32_t at = 0; at < wanted->size; at++)
+		if (bytes_data(text)[start + at] != bytes_data(wanted)[at])
 			return false;
 	return true;
+}
+
+/* Finds a field, from 1 up. Returns how many it went through, which is all for one that is absent.
+ */
+INLINE int64_t
+text_find_field(const Bytes *text, const Bytes *delimiter, int64_t wanted, TextPart *part)
+{
+	int64_t field = 1;
+
+	part->start = 0;
+	for (part->end = 0; part->end < text->size;)
+		if (delimiter->size == 0 || !text_has_at(text, part->end, delimiter))
+			part->end++;
+		else if (field == wanted)
+			break;
+		else
+		{
+			part->start = part->end += delimiter->size;
+			field++;
+		}
+	if (field != wanted)
+		part->start = part->end;
+	return field;
+}
+
+/* A delimiter can overlap itself, so even a field that counts from the end is found from the start.
+ */
+INLINE void
+text_split(const Bytes *text, const Bytes *delimiter, int64_t field, TextPart *part)
+{
+	int64_t fields = text_find_field(text, delimiter, field, part);
+
+	if (field < 0)
+		text_find_field(text, delimiter, fields + field + 1, part);
 }
 
 /* Finds the part that an operation keeps. `b` and `c` are its other arguments, if it has them. */
@@ -81,6 +115,9 @@ text_find_part(int code, bool utf8, const Bytes *text, int64_t b, int64_t c, Tex
 		case OP_RIGHT:
 			part->start = text_skip(text, 0, b < 0 ? -b : text_length(text, utf8) - b, utf8);
 			return b != INT32_MIN;
+		case OP_SPLIT_PART:
+			text_split(text, value_bytes(word_value(b)), c, part);
+			return c != 0;
 		default:
 			while (part->end > 0 && bytes_data(text)[part->end - 1] == ' ')
 				part->end--;

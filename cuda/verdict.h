@@ -117,21 +117,15 @@ stage_evaluate(Warp *warp, int index)
 }
 
 /*
- * A filter on one dictionary column. The first row to bring an entry asks about it and writes the
- * verdict down for all others, so PostgreSQL sees each entry once, and only if a row that passed
- * the earlier stages has it. The device's own verdicts are kept the same way. NULL is the entry
- * after the last.
+ * A filter on one dictionary column keeps a memo of its verdict on each entry. NULL is the entry
+ * after the last. This drops the rows that the memo rejects, and opens those that it does not know.
  */
-OUTLINE void
-stage_filter_by_entry(Warp *warp, int index)
+INLINE uint32_t *
+entries_recall(Warp *warp, const Stage *stage, int64_t *codes, uint8_t *open)
 {
-	const Stage *stage = &warp->pipeline->stages[index];
 	const KdsColumn *column = column_find(warp, stage->column);
 	const uint32_t *offsets = warp->pipeline->memo_offsets + warp->context.chunk;
 	uint32_t *memo = stage->memo + offsets[0];
-	ITEM_ARRAY int64_t codes[ITEMS];
-	FLAG_ARRAY uint8_t open[ITEMS];
-	FLAG_ARRAY uint8_t asking[ITEMS];
 
 	column_read_words(warp_rows(warp, SOURCE_RELATION), column, 0, codes);
 	column_read_present(warp_rows(warp, SOURCE_RELATION), column->nulls, open);
@@ -144,17 +138,22 @@ stage_filter_by_entry(Warp *warp, int index)
 		open[i] = warp->live[i] & (known < MEMO_REJECTED);
 		warp->live[i] &= known != MEMO_REJECTED;
 	}
-	if (!tile_any(open, warp->count))
-		return;
-	if (!stage->may_ask)
-	{
-		program_run(warp, stage->ops, stage->op_count);
-		FOR_ITEMS(i, warp->count)
-			if (open[i])
-				WRITE_SHARED(uint32_t, memo + codes[i],
-							 MEMO_REJECTED + (warp->live[i] = vector_is_true(warp->registers, i)));
-		return;
-	}
+	return memo;
+}
+
+/*
+ * The first row to bring an undecided entry asks about it and writes the verdict down for all
+ * others, so PostgreSQL sees each entry once, and only if a row that passed the earlier stages has
+ * it.
+ */
+INLINE void
+entries_ask(Warp *warp, int index)
+{
+	const Stage *stage = &warp->pipeline->stages[index];
+	ITEM_ARRAY int64_t codes[ITEMS];
+	FLAG_ARRAY uint8_t open[ITEMS];
+	FLAG_ARRAY uint8_t asking[ITEMS];
+	uint32_t *memo = entries_recall(warp, stage, codes, open);
 
 	tickets_prepare(warp);
 	FOR_ITEMS_ROLLED(i, warp->count)
@@ -185,6 +184,28 @@ stage_filter_by_entry(Warp *warp, int index)
 		if (asking[i] && warp->slots[SLOT_TICKET][i] == NO_ROW)
 			WRITE_SHARED(uint32_t, memo + codes[i], MEMO_UNKNOWN);
 	rows_wait(warp, index, open);
+}
+
+OUTLINE void
+stage_filter_by_entry(Warp *warp, int index)
+{
+	const Stage *stage = &warp->pipeline->stages[index];
+	ITEM_ARRAY int64_t codes[ITEMS];
+	FLAG_ARRAY uint8_t open[ITEMS];
+	uint32_t *memo = entries_recall(warp, stage, codes, open);
+
+	if (!tile_any(open, warp->count))
+		return;
+	program_run(warp, stage->ops, stage->op_count);
+	FOR_ITEMS(i, warp->count)
+		if (open[i] && (warp->registers->state[i] & STATE_UNDECIDED) == 0)
+		{
+			open[i] = false;
+			WRITE_SHARED(uint32_t, memo + codes[i],
+						 MEMO_REJECTED + (warp->live[i] = vector_is_true(warp->registers, i)));
+		}
+	if (tile_any(open, warp->count))
+		entries_ask(warp, index);
 }
 
 #endif

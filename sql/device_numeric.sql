@@ -55,4 +55,25 @@ INSERT INTO sample (id, fixed, free) VALUES (100, 'NaN', 'NaN'), (101, NULL, NUL
 ANALYZE sample;
 SELECT divisor, share(format('SELECT id, sum(fixed / %1$s), avg(whole::numeric / %1$s) FROM sample JOIN parity ON bit = id %% 2 GROUP BY 1', divisor)),
     filtered(format('free / %1$s * %1$s = free', divisor)), computed(format('round(fixed / %s, 19)', divisor))
-FROM unnest(ARRAY['1', '2', '3', '7.00', '0.3', '0.0025', '9999', '24999', '-2', '0']) divisor;
+FROM unnest(ARRAY['1', '2', '3', '7.00', '0.3', '0.0025', '9999', '24999', '-2', '1e9', '1e40', '''NaN''', '0']) divisor;
+
+-- Each number by each other.
+CREATE FUNCTION paired(expression text, condition text DEFAULT 'true') RETURNS text
+RETURN share(format('SELECT a.id, b.id, %s FROM sample a, sample b WHERE %s GROUP BY 1, 2', expression, condition));
+SELECT expression, paired(format('sum(%s)', expression), 'abs(a.fixed) BETWEEN 0.2 AND 90000 OR a.fixed IN (0, ''NaN'')'),
+    paired(format('max(round(%s, 3))', expression))
+FROM unnest(ARRAY['a.fixed / nullif(b.whole, 0)', 'a.free / nullif(b.free, 0)', 'a.whole / nullif(b.fixed, 0)', 'a.fixed / nullif(b.whole, 0) / 0.7',
+    'a.fixed / nullif(b.whole / 7.0, 0)', 'a.fixed / b.whole']) expression;
+SELECT paired('count(*)', 'a.fixed / nullif(b.free, 0) * b.free = a.fixed'),
+    falls_back('SELECT sum(a.fixed * 1e6 / nullif(b.fixed, 0)) FROM sample a, sample b');
+
+-- Buckets run either way. Floats round differently from version 16 on.
+SELECT bounds, computed(format('width_bucket(fixed, %s)', bounds), 'id <> 100'), computed(format('width_bucket(free, %s)', bounds), 'id <> 100'),
+    computed(format('width_bucket(fixed::float8, %s)', bounds), 'id <> 100'), computed(format('width_bucket(whole, %s)', bounds))
+FROM unnest(ARRAY['0, 3, 10', '8, -1, 9000', '-0.3, 0.3, 7', '-1e9, 30000, 2147483646', '-1e17, 3.0000000000001, 1', 'whole - 2, 90000.5, 49',
+    '1, 1, 5', '0, ''NaN'', 5', '0, ''Infinity'', 5', '0, 1, 0', '0, 1, 2147483647']) bounds;
+SELECT computed('width_bucket(fixed, 0, 1, 5)'), computed('width_bucket(fixed::float8, 0, 1, 5)');
+TRUNCATE sample;
+INSERT INTO sample (id, free) SELECT i, i FROM generate_series(1, 1000) i UNION ALL VALUES (1001, 'Infinity'::numeric), (1002, '-Infinity');
+SELECT count, computed(format('width_bucket(free::float8 / 10, 0, 49, %s)', count)), computed(format('width_bucket(free, 490, 0, %s)', count))
+FROM unnest('{49,490,100}'::int[]) count;

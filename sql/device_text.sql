@@ -25,6 +25,11 @@ SELECT share('SELECT a.id, b.id FROM sample a FULL JOIN sample b ON left(a.word,
 SELECT share('SELECT a.label, b.id FROM sample a JOIN sample b ON a.label = b.word AND a.place = b.place');
 SELECT share('SELECT a.loose, b.padded FROM sample a JOIN sample b ON a.loose = b.padded AND a.place = b.place');
 
+-- Fields count from either end, and a delimiter may overlap itself.
+SELECT delimiter, computed(format($$ split_part(word, %L, nullif(place, 0)) $$, delimiter)), computed(format($$ split_part(word, %L, -2) $$, delimiter))
+FROM unnest(ARRAY['', ' ', 'b', '€', '€€', 'abcdefgh', 'abcdefghi']) delimiter;
+SELECT computed('split_part(word, right(short, 1), 1)'), computed($$ split_part(word, 'b', place) $$);
+
 -- A long result, and more strings than a program holds at once.
 INSERT INTO sample (id, word, place) VALUES (101, repeat('long ', 20), 1), (102, 'abc', -2147483648);
 SELECT computed('left(word, 32)'), computed('left(word, 33)'), computed('left(word, 100)'), computed('substr(word, 1, 1) = left(word, 1)'),

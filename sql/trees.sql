@@ -64,7 +64,7 @@ SELECT shows(query, 'Join Type'), property(offloaded_plan(query), 'Method') FROM
 
 -- A value that only PostgreSQL can compute is asked for once a row.
 SELECT walks('SELECT e.id, s.id FROM event e JOIN slot s ON sqrt(n * n) BETWEEN low AND high');
-SELECT walks('SELECT e.id, s.id FROM event e JOIN slot s ON -amount / -0.3 BETWEEN low AND high');
+SELECT walks('SELECT e.id, s.id FROM event e JOIN slot s ON trim_scale(amount / 0.3) BETWEEN low AND high');
 
 -- A value that would raise an error does so only where its condition is reached.
 SELECT plans_gpujoin('SELECT e.id, s.id FROM event e LEFT JOIN slot s ON ' || condition) FROM unnest(ARRAY[

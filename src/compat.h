@@ -37,6 +37,7 @@
 #define owns_relation(relation, role) object_ownercheck(RelationRelationId, relation, role)
 #define pending_rows_read(relation) ((relation)->pgstat_info->counts.tuples_returned)
 #define is_word_character(start) t_isalnum(start)
+#define FLOAT_BUCKET_DIVIDES_FIRST true
 #else
 typedef RelFileNode RelFileLocator;
 #define relation_locator(relation) ((relation)->rd_node)
@@ -49,6 +50,7 @@ typedef RelFileNode RelFileLocator;
 #define owns_relation(relation, role) pg_class_ownercheck(relation, role)
 #define pending_rows_read(relation) ((relation)->pgstat_info->t_counts.t_tuples_returned)
 #define is_word_character(start) (t_isalpha(start) || t_isdigit(start))
+#define FLOAT_BUCKET_DIVIDES_FIRST false
 #endif
 
 /* The kind of token that a zone's abbreviation is, or UNKNOWN_FIELD. */
@@ -86,6 +88,7 @@ abbreviation_type(char *lowercase, int *seconds_east)
 #include "utils/formatting.h"
 #define lowercase_word(start, size) str_tolower(start, size, DEFAULT_COLLATION_OID)
 #define collation_is_bytewise(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#define collation_cases_only_ascii(collation) (pg_newlocale_from_collation(collation)->ctype_is_c)
 #define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false, NULL)
 #define path_may_win(rel, startup, total) add_path_precheck(rel, 0, startup, total, NIL, NULL)
 #define begin_keyless_scan(table, index, snapshot) \
@@ -96,6 +99,7 @@ abbreviation_type(char *lowercase, int *seconds_east)
 #else
 #define lowercase_word(start, size) lowerstr_with_len(start, size)
 #define collation_is_bytewise(collation) lc_collate_is_c(collation)
+#define collation_cases_only_ascii(collation) lc_ctype_is_c(collation)
 #define matching_subplans(pruning) ExecFindMatchingSubPlans(pruning, false)
 #define path_may_win(rel, startup, total) add_path_precheck(rel, startup, total, NIL, NULL)
 #define begin_keyless_scan(table, index, snapshot) index_beginscan(table, index, snapshot, 0, 0)

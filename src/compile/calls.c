@@ -16,11 +16,11 @@ call_of(Expr *expression)
 
 	if (IsA(expression, FuncExpr))
 		return (Call){device_function(function->funcid, function->inputcollid),
-					  function->funcresulttype, function->args};
+					  function->funcresulttype, function->args, function->inputcollid};
 	return (Call){device_function(OidIsValid(operation->opfuncid) ? operation->opfuncid
 																  : get_opcode(operation->opno),
 								  operation->inputcollid),
-				  operation->opresulttype, operation->args};
+				  operation->opresulttype, operation->args, operation->inputcollid};
 }
 
 bool

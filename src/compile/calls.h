@@ -16,6 +16,7 @@ typedef struct Call
 	const DeviceFunction *function; /* NULL if the device lacks it */
 	Oid type;
 	List *arguments;
+	Oid collation;
 } Call;
 
 /* Takes a FuncExpr, or an OpExpr of any kind. */

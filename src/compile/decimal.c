@@ -15,7 +15,7 @@ power_of_ten(int exponent)
 
 	if (unlikely(powers[0] == 0))
 		for (int at = 0; at <= DECIMAL_DIGITS; at++)
-			powers[at] = at == 0 ? 1 : 10 * powers[at - 1];
+			powers[at] = (Wide) ten_to_the(at);
 	return powers[exponent];
 }
 
@@ -68,7 +68,7 @@ special_header(Wide decimal)
 static inline int
 take_remainder(UnsignedWide *size, uint32 unit)
 {
-	UnsignedWide rest = *size <= UINT64_MAX ? (uint64) *size / unit : *size / unit;
+	UnsignedWide rest = size_divide(*size, unit);
 	int remainder = (int) (*size - rest * unit);
 
 	*size = rest;

@@ -1,7 +1,7 @@
 /*
  * Compiles the functions of numeric.
  */
-#include "postgres.h"
+#include "compat.h"
 
 #include "compile/calls.h"
 
@@ -11,11 +11,6 @@
 
 /* The powers of ten up to this one are exact as doubles, and fit a word. */
 #define MOST_FLOAT_SCALE 18
-/* PostgreSQL gives a quotient at least this many significant digits. */
-#define QUOTIENT_DIGITS 16
-/* It leaves 13 digits before the point of a value that is added up. */
-#define MOST_SUMMED_QUOTIENT_SCALE 20
-#define MOST_DIVISOR 1000000000000
 
 bool
 emit_parse(Program *program, const Var *column, int32 typmod, int target, Shape *shape)
@@ -56,74 +51,72 @@ compile_arithmetic(Program *program, const Call *call, int target, Shape *shape)
 	return scale <= DECIMAL_DIGITS;
 }
 
-/* The first digit in base 10,000 of a positive decimal, and the power that it stands at. */
-static int
-leading_digit(Wide decimal, int scale, int *weight)
-{
-	int padded = ROUND_UP(scale, DISK_BASE_DIGITS);
-
-	decimal *= power_of_ten(padded - scale);
-	for (*weight = -padded / DISK_BASE_DIGITS; decimal >= DISK_BASE; decimal /= DISK_BASE)
-		++*weight;
-	return (int) decimal;
-}
-
-static void
-emit_decimal(Program *program, int target, Value value)
-{
-	emit(program, OP_CONSTANT, VALUE_DECIMAL, target, target)->constant = value;
-}
-
 /*
- * By a positive constant. As in PostgreSQL, the quotient's scale follows from the first digits of
- * both numbers, so the least dividend has the greatest.
+ * The scale that holds the quotients of all dividends by a constant, or else of those from 10^-4
+ * up. The least dividend needs the most places.
  */
+static int
+scale_for_divisor(const Shape *dividend, Wide divisor, int divisor_scale)
+{
+	int lead = disk_leading_digit(divisor, divisor_scale);
+	int of_zero = quotient_places(0, lead);
+	int of_least = quotient_places(disk_leading_digit(1, shape_scale(dividend)), lead);
+	int scale = Min(of_least, Max(MOST_SURVEYED_SCALE, of_zero + DISK_BASE_DIGITS));
+
+	return Min(scale, DECIMAL_DIGITS);
+}
+
+/* A quotient that shows more places than its register's scale is undecided. */
 static bool
 compile_division(Program *program, const Call *call, int target, Shape *shape)
 {
-	Datum datum;
-	struct varlena *numeric;
-	Wide divisor;
-	Shape dividend;
-	int scales[2];
-	int weights[2];
-	int digit;
-	int least_scale;
-	int zero_scale;
-	int scale;
+	Shape shapes[2];
+	int scale = MOST_SURVEYED_SCALE;
 	Op *op;
 
-	if (!constant_argument(program, call, 1, &datum))
+	if (!compile_arguments(program, call, target, shapes))
 		return false;
-	numeric = PG_DETOAST_DATUM_PACKED(datum);
-	scales[1] = numeric_display_scale(numeric);
-	if (scales[1] > QUOTIENT_DIGITS || !numeric_to_decimal(numeric, scales[1], &divisor) ||
-		divisor <= 0 || divisor > MOST_DIVISOR ||
-		!compile_argument(program, call, 0, target, &dividend))
-		return false;
-	scales[0] = shape_scale(&dividend);
-	least_scale = Max(scales[0], scales[1]);
-	digit = leading_digit(divisor, scales[1], &weights[1]);
-	zero_scale = QUOTIENT_DIGITS + DISK_BASE_DIGITS * (weights[1] + 1);
-	/* The weight of the greatest threshold that the least dividend reaches. */
-	if (leading_digit(1, scales[0], &weights[0]) <= digit)
-		weights[0]--;
-	scale = QUOTIENT_DIGITS + DISK_BASE_DIGITS * (weights[1] - weights[0]);
-	if (zero_scale < least_scale || scale > MOST_SURVEYED_SCALE ||
-		scale + scales[1] - scales[0] > DECIMAL_DIGITS)
-		return false;
+	if (shapes[1].constant_op >= 0 && !shapes[1].always_null)
+	{
+		Value divisor = program->ops[shapes[1].constant_op].constant;
 
-	emit_decimal(program, target + 1, decimal_value(power_of_ten(scale + scales[1] - scales[0])));
-	emit_decimal(program, target + 2, (Value){least_scale, zero_scale});
+		if (decimal_is_finite(divisor))
+			scale = scale_for_divisor(&shapes[0], value_decimal(divisor), shape_scale(&shapes[1]));
+	}
+	scale = Max(scale, Max(shape_scale(&shapes[0]), shape_scale(&shapes[1])));
 	op = emit_fallible(program, OP_DECIMAL_DIVIDE, VALUE_DECIMAL, target, target + 1);
-	op->c = target + 2;
 	op->flag = scale;
-	op->constant = (Value){
-		(int64) divisor,
-		(digit + 1) * (int64) power_of_ten(DISK_BASE_DIGITS * (weights[0] + 2) + scales[0])};
+	op->constant = (Value){shape_scale(&shapes[0]), shape_scale(&shapes[1])};
 	*shape = decimal_shape(scale);
 	shape->scale_varies = true;
-	program->may_not_fit |= scale > MOST_SUMMED_QUOTIENT_SCALE;
+	program->may_not_fit |= scale > MOST_SURVEYED_SCALE;
+	return true;
+}
+
+static bool
+compile_bucket(Program *program, const Call *call, int target)
+{
+	Shape shapes[MOST_ARGUMENTS];
+	Datum count;
+	int scale = 0;
+	Op *op;
+
+	if (!constant_argument(program, call, MOST_ARGUMENTS, &count) || DatumGetInt32(count) <= 0 ||
+		DatumGetInt32(count) == INT32_MAX)
+		return false;
+	for (int at = 0; at < MOST_ARGUMENTS; at++)
+	{
+		if (!compile_argument(program, call, at, target + at, &shapes[at]))
+			return false;
+		scale = Max(scale, shape_scale(&shapes[at]));
+	}
+	for (int at = 0; at < MOST_ARGUMENTS; at++)
+		emit_rescale(program, target + at, &shapes[at], scale);
+	op = emit_fallible(program, OP_WIDTH_BUCKET, encoding_kind(shapes[0].encoding), target,
+					   target + 1);
+	op->c = target + 2;
+	op->flag = FLOAT_BUCKET_DIVIDES_FIRST;
+	op->constant = word_value(DatumGetInt32(count));
 	return true;
 }
 
@@ -202,6 +195,8 @@ compile_decimal_call(Program *program, const Call *call, int target, Shape *shap
 			return compile_coercion(program, call, target, shape);
 		case OP_DECIMAL_DIVIDE:
 			return compile_division(program, call, target, shape);
+		case OP_WIDTH_BUCKET:
+			return compile_bucket(program, call, target);
 		case OP_DECIMAL_TO_WORD:
 			if (!compile_rounded(program, call, 0, target, &number))
 				return false;

@@ -6,6 +6,7 @@
 #include "compile/postgis.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
+#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 
 /* clang-format off */
@@ -45,7 +46,9 @@
 	{prefix##_MI_INTERVAL, OP_ADD_MONTHS, CALL_NEGATED, requirement}
 #define LIKES(prefix, code) \
 	{prefix##LIKE, code, CALL_PLAIN, REQUIRES_COLLATION}, \
-	{prefix##NLIKE, code, CALL_NEGATED, REQUIRES_COLLATION}
+	{prefix##NLIKE, code, CALL_NEGATED, REQUIRES_COLLATION}, \
+	{prefix##ICLIKE, code, CALL_PLAIN, REQUIRES_ASCII_CASE}, \
+	{prefix##ICNLIKE, code, CALL_NEGATED, REQUIRES_ASCII_CASE}
 #define LENGTHS(type) \
 	{F_LENGTH_##type, OP_LENGTH}, {F_CHAR_LENGTH_##type, OP_LENGTH}, \
 	{F_CHARACTER_LENGTH_##type, OP_LENGTH}
@@ -79,6 +82,8 @@ static DeviceFunction functions[] = {
 	{F_NUMERIC_ADD, OP_DECIMAL_ADD}, {F_NUMERIC_SUB, OP_DECIMAL_SUBTRACT},
 	{F_NUMERIC_MUL, OP_DECIMAL_MULTIPLY}, {F_NUMERIC_UMINUS, OP_DECIMAL_NEGATE},
 	{F_NUMERIC_DIV, OP_DECIMAL_DIVIDE},
+	{F_WIDTH_BUCKET_NUMERIC_NUMERIC_NUMERIC_INT4, OP_WIDTH_BUCKET},
+	{F_WIDTH_BUCKET_FLOAT8_FLOAT8_FLOAT8_INT4, OP_WIDTH_BUCKET},
 	{F_NUMERIC_ABS, OP_DECIMAL_ABSOLUTE}, {F_ABS_NUMERIC, OP_DECIMAL_ABSOLUTE},
 	FROM_INTEGERS(F_NUMERIC, OP_DECIMAL_FROM_WORD),
 	TO_INTEGERS(NUMERIC, OP_DECIMAL_TO_WORD), {F_FLOAT8_NUMERIC, OP_DECIMAL_TO_FLOAT},
@@ -109,7 +114,10 @@ static DeviceFunction functions[] = {
 	COMPARISONS_WITH(F_BPCHAR, , REQUIRES_COLLATION), {F_TEXT_BPCHAR, OP_NONE},
 	COMPARISONS_WITH(F_NAME, , REQUIRES_COLLATION), {F_TEXT_NAME, OP_NONE}, {F_VARCHAR_NAME, OP_NONE},
 	COMPARISONS_WITH(F_NAME, TEXT, REQUIRES_COLLATION), COMPARISONS_WITH(F_TEXT, NAME, REQUIRES_COLLATION),
-	LIKES(F_TEXT, OP_LIKE), LIKES(F_NAME, OP_LIKE), LIKES(F_BPCHAR, OP_LIKE_PADDED),
+	LIKES(F_TEXT, OP_LIKE), LIKES(F_NAME, OP_LIKE), LIKES(F_BPCHAR, OP_LIKE_ALTERED),
+	{F_LOWER_TEXT, OP_CHANGE_CASE, CALL_PLAIN, REQUIRES_ASCII_CASE},
+	{F_UPPER_TEXT, OP_CHANGE_CASE, CALL_TO_UPPER, REQUIRES_ASCII_CASE},
+	{F_SPLIT_PART, OP_SPLIT_PART, CALL_PLAIN, REQUIRES_COLLATION},
 	{F_STARTS_WITH, OP_STARTS_WITH, CALL_IN_BYTES, REQUIRES_COLLATION},
 	LENGTHS(TEXT), LENGTHS(BPCHAR), {F_OCTET_LENGTH_TEXT, OP_LENGTH, CALL_IN_BYTES},
 	{F_SUBSTRING_TEXT_INT4_INT4, OP_SUBSTRING}, {F_SUBSTR_TEXT_INT4_INT4, OP_SUBSTRING},
@@ -187,13 +195,27 @@ compare_functions(const void *a, const void *b)
 						((const DeviceFunction *) b)->function);
 }
 
+/* In Turkish, for one, the other case of I is not i. */
+static bool
+collation_has_ascii_case(Oid collation)
+{
+	static const char lower[] = "abcdefghijklmnopqrstuvwxyz";
+	static const char upper[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+	return strcmp(str_tolower(upper, strlen(upper), collation), lower) == 0 &&
+		   strcmp(str_toupper(lower, strlen(lower), collation), upper) == 0;
+}
+
 static bool
 collation_suits(const DeviceFunction *entry, Oid collation)
 {
 	bool orders = entry->code == OP_COMPARE && entry->flag != ORDER_EQUAL &&
 				  entry->flag != (ORDER_LESS | ORDER_GREATER);
 
-	if (!OidIsValid(collation))
+	if (entry->requirement != REQUIRES_COLLATION && entry->requirement != REQUIRES_ASCII_CASE)
+		return true;
+	if (!OidIsValid(collation) ||
+		(entry->requirement == REQUIRES_ASCII_CASE && !collation_has_ascii_case(collation)))
 		return false;
 	return orders ? collation_is_bytewise(collation) : get_collation_isdeterministic(collation);
 }
@@ -217,10 +239,7 @@ device_function(Oid function, Oid collation)
 	const DeviceFunction *entry =
 		function < FirstNormalObjectId ? table_entry(function) : postgis_function(function);
 
-	if (entry != NULL && entry->requirement == REQUIRES_COLLATION &&
-		!collation_suits(entry, collation))
-		return NULL;
-	return entry;
+	return entry != NULL && collation_suits(entry, collation) ? entry : NULL;
 }
 
 bool

@@ -18,6 +18,7 @@ typedef enum Requirement
 	REQUIRES_INSTANTS,	 /* a date or a timestamp becomes a timestamptz */
 	REQUIRES_SPANS,		 /* intervals are compared by their length */
 	REQUIRES_COLLATION,	 /* deterministic; to order values, bytewise as well */
+	REQUIRES_ASCII_CASE, /* deterministic, and an ASCII letter's other case is the usual one */
 	REQUIRES_SWAP		 /* it is the second argument that holds the first */
 } Requirement;
 
@@ -28,6 +29,7 @@ typedef enum CallVariant
 	CALL_NEGATED,  /* NOT LIKE, or minus an interval */
 	CALL_IN_BYTES, /* it need not know where characters start */
 	CALL_CASTS_LENGTH,
+	CALL_TO_UPPER,
 	CALL_SETS_SPACE /* its last argument is an SRID */
 } CallVariant;
 

@@ -4,7 +4,9 @@
 
 #include "catalog/pg_statistic.h"
 #include "compile/decimal.h"
+#include "compile/encoding.h"
 #include "executor/executor.h"
+#include "letter_case.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -12,6 +14,8 @@
 /* For the values that the sample missed. */
 #define SPARE_PLACES 2
 #define SUMMABLE_DIGITS 33
+/* With fewer, asking the host gains little over leaving it the work. */
+#define DECIDED_TO_A_VERDICT 3
 
 static const NumericSurvey without_statistics = {6, true};
 /* A subquery's column is often an average or a quotient, which has 16 to 20 places. */
@@ -54,20 +58,27 @@ survey_samples(List *samples)
 	return survey;
 }
 
-NumericSurvey
-survey_table_column(Oid table, AttrNumber attribute, bool inherited)
+static List *
+column_samples(Oid table, AttrNumber attribute, bool inherited)
 {
 	HeapTuple statistics = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table),
 										   Int16GetDatum(attribute), BoolGetDatum(inherited));
-	NumericSurvey survey;
 	List *samples;
 
 	if (!HeapTupleIsValid(statistics))
-		return without_statistics;
+		return NIL;
 	samples = add_samples(NIL, statistics, STATISTIC_KIND_MCV);
 	samples = add_samples(samples, statistics, STATISTIC_KIND_HISTOGRAM);
 	ReleaseSysCache(statistics);
-	survey = samples != NIL ? survey_samples(samples) : without_statistics;
+	return samples;
+}
+
+NumericSurvey
+survey_table_column(Oid table, AttrNumber attribute, bool inherited)
+{
+	List *samples = column_samples(table, attribute, inherited);
+	NumericSurvey survey = samples != NIL ? survey_samples(samples) : without_statistics;
+
 	list_free_deep(samples);
 	return survey;
 }
@@ -85,6 +96,39 @@ survey_variable(PlannerInfo *root, const Var *variable)
 {
 	return root != NULL ? survey_entry(planner_rt_fetch(variable->varno, root), variable)
 						: without_statistics;
+}
+
+static bool
+case_change_is_decided(const struct varlena *text, int flags, bool is_copied)
+{
+	Bytes *bytes = palloc(bytes_words(VARSIZE_ANY_EXHDR(text)) * sizeof(uint64));
+	uint64 copy[SHORT_STRING_WORDS];
+	bool decided;
+
+	write_bytes(bytes, VARDATA_ANY(text), VARSIZE_ANY_EXHDR(text));
+	decided =
+		case_is_known(bytes, flags) && (!is_copied || text_in_case(bytes, flags, copy) != NULL);
+	pfree(bytes);
+	return decided;
+}
+
+bool
+survey_case_change(PlannerInfo *root, const Var *variable, int flags, bool is_copied)
+{
+	const RangeTblEntry *entry = planner_rt_fetch(variable->varno, root);
+	List *samples;
+	int margin = 0;
+	ListCell *cell;
+
+	if ((!is_copied && (flags & TEXT_ASCII_ONLY) == 0) || entry->rtekind != RTE_RELATION ||
+		get_typlen(variable->vartype) != -1)
+		return true;
+	samples = column_samples(entry->relid, variable->varattno, entry->inh);
+	foreach(cell, samples)
+		margin +=
+			case_change_is_decided(lfirst(cell), flags, is_copied) ? 1 : -DECIDED_TO_A_VERDICT;
+	list_free_deep(samples);
+	return margin >= 0;
 }
 
 /* The node whose outputs a Var of `plan` refers to, or NULL. Of several, the first stands for all.

@@ -1,6 +1,7 @@
 /*
- * Chooses the scale at which the device reads a numeric column that declares none. The choice
- * affects only speed, since a value that does not fit is undecided.
+ * What a column's statistics suggest: the scale at which to read a numeric that declares none, and
+ * whether the device can change a text's case. This affects only speed, since a value that does not
+ * fit is undecided.
  */
 #ifndef GPUJOIN_STATISTICS_H
 #define GPUJOIN_STATISTICS_H
@@ -21,5 +22,8 @@ typedef struct NumericSurvey
 extern NumericSurvey survey_variable(PlannerInfo *root, const Var *variable);
 extern NumericSurvey survey_table_column(Oid table, AttrNumber attribute, bool inherited);
 extern NumericSurvey survey_plan_output(const PlanState *state, AttrNumber position);
+
+/* Whether most values are decided under these TEXT_* flags. A copy must be short as well. */
+extern bool survey_case_change(PlannerInfo *root, const Var *variable, int flags, bool is_copied);
 
 #endif

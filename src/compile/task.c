@@ -154,9 +154,7 @@ compile_scan_filters(TaskPipeline *pipeline, List *quals)
 		bool is_last = list_length(pipeline->steps) == MAX_SCAN_FILTERS - 1;
 		List *part = is_last ? list_copy_tail(quals, next) : list_make1(list_nth(quals, next));
 		TaskStep *step = compile_condition(pipeline, STAGE_FILTER, pipeline->source, part);
-		int string = step->program.uses_host || !step->program.may_ask
-						 ? only_string_column(chain, (Node *) part)
-						 : 0;
+		int string = only_string_column(chain, (Node *) part);
 
 		next += list_length(part);
 		if (read_range(&step->program, &step->spec))

@@ -1,11 +1,12 @@
 /*
  * Compiles the functions of strings.
  */
-#include "postgres.h"
+#include "compat.h"
 
 #include "compile/calls.h"
 
 #include "catalog/pg_type.h"
+#include "letter_case.h"
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
 
@@ -54,31 +55,99 @@ ends_in_escape(const Bytes *pattern)
 	return at > pattern->size;
 }
 
+/* The TEXT_* flags for the change of case that a call makes, if it makes one. */
+static int
+case_flags(const Call *call)
+{
+	if (call->function == NULL || call->function->requirement != REQUIRES_ASCII_CASE)
+		return 0;
+	return (call->function->flag == CALL_TO_UPPER ? TEXT_TO_UPPER : TEXT_TO_LOWER) |
+		   (collation_cases_only_ascii(call->collation) ? 0 : TEXT_ASCII_ONLY);
+}
+
+/* A column whose values the host would mostly be asked about is planned as the host's. */
+static void
+expect_case_change(Program *program, Expr *text, int flags, bool is_copied)
+{
+	while (IsA(text, RelabelType))
+		text = ((RelabelType *) text)->arg;
+	if (program->root != NULL && IsA(text, Var))
+		program->uses_host |= !survey_case_change(program->root, (Var *) text, flags, is_copied);
+}
+
+static bool
+compile_case_change(Program *program, const Call *call, int target)
+{
+	Shape shape;
+
+	if (!compile_argument(program, call, 0, target, &shape) ||
+		!emit_part(program, OP_CHANGE_CASE, target, target))
+		return false;
+	program->ops[program->op_count - 1].flag = case_flags(call);
+	expect_case_change(program, linitial(call->arguments), case_flags(call), true);
+	return true;
+}
+
+/* LIKE changes the case as it reads, so that lower or upper under it needs no copy of the text. */
+static Expr *
+like_subject(const Call *like, int *flags)
+{
+	Expr *text = linitial(like->arguments);
+	Call change;
+
+	*flags = case_flags(like);
+	if (*flags != 0 || !IsA(text, FuncExpr))
+		return text;
+	change = call_of(text);
+	if (change.function == NULL || change.function->code != OP_CHANGE_CASE)
+		return text;
+	*flags = case_flags(&change);
+	return linitial(change.arguments);
+}
+
+/* ILIKE is LIKE with both sides in lower case. */
+static bool
+prepare_pattern(Bytes *pattern, int flags)
+{
+	uint64 *words = (uint64 *) pattern;
+
+	if (ends_in_escape(pattern) || !case_is_known(pattern, flags))
+		return false;
+	for (uint32 word = 1; word < bytes_words(pattern->size); word++)
+		words[word] = word_in_case(words[word], flags);
+	return true;
+}
+
 /* LIKE sees the spaces that pad a char(n), which the device does not keep. */
 static bool
 compile_like(Program *program, const Call *call, int target)
 {
-	bool padded = call->function->code == OP_LIKE_PADDED;
-	int32 length = exprTypmod(linitial(call->arguments)) - VARHDRSZ;
-	Shape shapes[2] = {0};
+	bool padded = call->function->code == OP_LIKE_ALTERED;
+	int flags;
+	Expr *text = like_subject(call, &flags);
+	int32 length = exprTypmod((Node *) text) - VARHDRSZ;
+	Shape shape;
 	int64 offset;
 	Op *op;
 
-	if ((padded && length < 0) || !compile_arguments(program, call, target, shapes) ||
-		shapes[1].constant_op < 0)
+	if ((padded && length < 0) || !compile_operand(program, text, target, &shape) ||
+		!compile_argument(program, call, 1, target + 1, &shape) || shape.constant_op < 0)
 		return false;
-	offset = program->ops[shapes[1].constant_op].constant.low;
-	program->op_count = shapes[1].constant_op;
-	if (shapes[1].always_null)
+	offset = program->ops[shape.constant_op].constant.low;
+	program->op_count = shape.constant_op;
+	expect_case_change(program, text, flags, false);
+	program->may_ask |= (flags & TEXT_ASCII_ONLY) != 0;
+	if (shape.always_null)
 	{
 		emit_null_result(program, target);
 		return true;
 	}
-	if (ends_in_escape((const Bytes *) (program->constants->data + offset)))
+	if (!prepare_pattern((Bytes *) (program->constants->data + offset), case_flags(call)))
 		return false;
-	op = emit(program, call->function->code, VALUE_BYTES, target, target);
+	op = emit(program, padded || flags != 0 ? OP_LIKE_ALTERED : OP_LIKE, VALUE_BYTES, target,
+			  target);
 	op->constant = (Value){offset, padded ? length : 0};
-	op->flag = text_is_utf8();
+	op->flag = flags | (text_is_utf8() ? TEXT_UTF8 : 0);
 	if (call->function->flag == CALL_NEGATED)
 		emit(program, OP_NOT, VALUE_WORD, target, target);
 	return true;
@@ -111,10 +180,12 @@ compile_text_call(Program *program, const Call *call, int target, Shape *shape)
 
 	if (!in_bytes && !device_finds_characters())
 		return false;
-	if (code == OP_LIKE || code == OP_LIKE_PADDED)
+	if (code == OP_LIKE || code == OP_LIKE_ALTERED)
 		return compile_like(program, call, target);
 	if (call->function->flag == CALL_CASTS_LENGTH)
 		return compile_length_cast(program, call, target, shape);
+	if (code == OP_CHANGE_CASE)
+		return compile_case_change(program, call, target);
 	if (!compile_arguments(program, call, target, shapes))
 		return false;
 	if (call->type == TEXTOID)

@@ -46,8 +46,8 @@ filters_by_entry(const PipelineRun *run, uint32_t stage)
 	for (uint32_t at = run->stages[stage].column.column; at < input->column_count;
 		 at += run->spec->source_column_count)
 		entries += input->columns[at]->header.entry_count;
-	return run->stages[stage].may_ask ||
-		   (entries > 0 && input_rows(input) >= LEAST_ROWS_AN_ENTRY * entries + LEAST_MEMO_ROWS);
+	return entries > 0 && (run->stages[stage].may_ask ||
+						   input_rows(input) >= LEAST_ROWS_AN_ENTRY * entries + LEAST_MEMO_ROWS);
 }
 
 /* Gives each filter on a string a word for every dictionary entry of every chunk. */

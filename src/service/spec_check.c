@@ -52,7 +52,7 @@ constant_exists(const Task *task, const Op *op)
 			return op->kind != VALUE_BYTES || (op->flag & STATE_NO_VALUE) != 0 ||
 				   string_is_constant(task, op->constant.low);
 		case OP_LIKE:
-		case OP_LIKE_PADDED:
+		case OP_LIKE_ALTERED:
 			return string_is_constant(task, op->constant.low);
 		case OP_IN:
 			return array_is_constant(task, op->constant, sizeof(SetMember));
@@ -61,6 +61,9 @@ constant_exists(const Task *task, const Op *op)
 		case OP_TRUNCATE_LOCAL:
 			return array_is_constant(task, op->constant, sizeof(Transition)) &&
 				   op->constant.low % sizeof(Transition) == 0 && op->constant.high >= 2;
+		case OP_DECIMAL_DIVIDE:
+			return op->flag <= DECIMAL_DIGITS && (uint64_t) op->constant.low <= DECIMAL_DIGITS &&
+				   (uint64_t) op->constant.high <= DECIMAL_DIGITS;
 		case OP_DATE_BIN:
 			return op->constant.low > 0;
 		default:

@@ -11,6 +11,7 @@ from .random_values import constant
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 LIKE_PATTERNS = ("a%", "%1", "%2%", "_1%", "a\\_%", "%\\%%", "é_", "%", "B1_", "a%1%0", "")
+CASED_PATTERNS = ("A%", "b%", "%B\\%%", "É%", "_B%", "%LONG VALUE%", "a_1%")
 
 FORMS_OF_ANY_FAMILY = (
     "CASE WHEN {bool} THEN {same} ELSE {same} END",
@@ -38,6 +39,8 @@ FORMS = {
         "length({text})",
         "octet_length({text})",
         "char_length({char})",
+        "width_bucket(nullif({numeric}, 'NaN'), -1, 70.5, 13)",
+        "width_bucket(nullif({float}, 'NaN'), 50, 0.1, 7)",
         "extract(doy FROM {date})::int4",
     ),
     "wide": ("({wide} / 3)", "({int})::int8", "CASE WHEN {a} BETWEEN 0 AND 99999 THEN {a} * 9 END"),
@@ -57,6 +60,9 @@ FORMS = {
         "({a} * {int_leaf})",
         "({a} / nullif({b}, 0))",
         "({a} / 3)",
+        "({a} / nullif({int_leaf}, 0))",
+        "({numeric} / nullif({numeric}, 0))",
+        "({a} / -12345.678)",
         "({int_leaf} / 0.7)",
         "abs({numeric})",
         "round({numeric}, 1)",
@@ -100,6 +106,10 @@ FORMS = {
         "left({text}, {int_leaf}::int4 % 40)",
         "right({text}, {int_leaf}::int4 % 4)",
         "rtrim({text})",
+        "lower({text})",
+        "upper({text})",
+        "split_part({text}, '1', 2)",
+        "split_part({text}, left({text}, 1), {int_leaf}::int4 % 3 * 2 - 1)",
         "({text})::varchar(2)",
         "({char})::text",
         "({int})::text",
@@ -165,6 +175,8 @@ class Expressions:
         ]
         if family in ("text", "char"):
             forms += [f"({{same}} {negation}LIKE '{rng.choice(LIKE_PATTERNS)}')"] * 3
+            forms.append(f"({{same}} {negation}ILIKE '{rng.choice(CASED_PATTERNS)}')")
+            forms.append(f"(upper({{same}}) {negation}LIKE '{rng.choice(CASED_PATTERNS)}')")
             forms.append("starts_with({same}, left({same}, 2))")
         return self._fill(rng.choice(forms), family, depth - 1)
 

@@ -9,7 +9,7 @@ from harness.session import quote_literal
 
 COMPARISONS = "`=` `<>` `<` `<=` `>` `>=`"
 VARIANCES = "`var_pop` `var_samp` `variance` `stddev_pop` `stddev_samp` `stddev`"
-OPERATOR_NAMES = {"LIKE": "~~", "NOT LIKE": "!~~"}
+OPERATOR_NAMES = {"LIKE": "~~", "NOT LIKE": "!~~", "ILIKE": "~~*", "NOT ILIKE": "!~~*"}
 
 # A function that implements an operator or a cast is listed as that. Some casts borrow the
 # function of another; the device takes only those to a type that the page has.

@@ -1,0 +1,51 @@
+SET client_min_messages = warning;
+CREATE EXTENSION IF NOT EXISTS gpujoin;
+\getenv source PG_ABS_SRCDIR
+\i :source/sql/device_checks.psql
+
+CREATE COLLATION english (provider = icu, locale = 'en');
+CREATE COLLATION turkish (provider = icu, locale = 'tr');
+CREATE COLLATION lithuanian (provider = icu, locale = 'lt');
+CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+
+-- Every ASCII character, and matches that lie across words.
+CREATE TABLE sample AS
+SELECT row_number() OVER ()::int AS id, word COLLATE english, word::char(12) COLLATE english AS padded, word::name AS label
+FROM (SELECT repeat('x', i % 9) || chr(i) || 'Mail' FROM generate_series(1, 127) i
+    UNION ALL VALUES (''), ('I'), ('i'), ('@[`{'), ('A%_b '), ('GMAIL'), ('gmail'), (NULL)) words(word);
+ANALYZE sample;
+
+SELECT pattern, computed(format('word ILIKE %L', pattern)), computed(format('padded NOT ILIKE %L', pattern)), computed(format('label ILIKE %L', pattern)),
+    computed(format('lower(word) LIKE %L', pattern)), computed(format('upper(padded) NOT LIKE %L', pattern))
+FROM unnest(ARRAY['', 'i', '%gmail%', '%GMAIL', '%zM_iL%', '%@m%', '%`M%', '%[%', 'a\%\_\B %', 'X%X_MA%', '%é%']) pattern;
+SELECT computed('lower(word)'), computed('upper(word)'), computed('upper(label)'), computed('lower(upper(padded)) = lower(word)'),
+    computed($$ upper(word) ILIKE '%m%' $$), filtered($$ lower(word) IN ('i', 'gmail') $$), filtered('word ILIKE (SELECT NULL::text) IS NULL'),
+    filtered($$ word ILIKE (SELECT 'g\') $$), filtered('word ILIKE padded');
+SELECT share('SELECT a.id, b.id FROM sample a FULL JOIN sample b ON lower(a.word) = lower(b.word)');
+
+CREATE VIEW by_collation AS
+SELECT name, filtered(format($$ word COLLATE %I ILIKE '%%i%%' $$, name)) AS ilike, filtered(format($$ lower(word COLLATE %I) LIKE 'k' $$, name)) AS like,
+    computed(format('lower(word COLLATE %I)', name)) AS lower, computed(format('upper(word COLLATE %I)', name)) AS upper
+FROM unnest(ARRAY['C', 'english', 'lithuanian', 'turkish']) name;
+TABLE by_collation;
+SELECT filtered($$ word COLLATE loose ILIKE (SELECT 'i') $$), filtered($$ lower(word COLLATE loose) = 'I' $$);
+
+-- Other characters can change into ASCII ones, into several, or with their neighbours.
+INSERT INTO sample (id, word) SELECT 200 + place, word
+FROM unnest(ARRAY['É', 'é', 'İ', 'ı', U&'\212A', 'ß', 'ΑΣ', U&'I\0300', 'ÁÚá']) WITH ORDINALITY words(word, place);
+TABLE by_collation;
+SELECT share('SELECT a.id, b.id FROM sample a JOIN sample b ON lower(a.word) = lower(b.word)'),
+    share('SELECT upper(word), count(*) FROM sample JOIN parity ON bit = id % 2 GROUP BY 1');
+
+-- A long text needs the host only if it is copied.
+DELETE FROM sample WHERE id > 200;
+INSERT INTO sample (id, word) VALUES (301, repeat('long ', 20));
+SELECT computed('lower(word)'), computed('upper(word)'), filtered($$ upper(word) LIKE '%G L%' $$);
+
+-- The host hears of an undecided dictionary entry once, and keeps a column that is mostly such.
+CREATE TABLE visit AS
+SELECT i % 2 AS id, (ARRAY['Köln', 'KIEL', 'Zürich', 'kassel', NULL])[1 + i % 5] COLLATE english AS city FROM generate_series(1, 40000) i;
+VACUUM ANALYZE visit;
+SELECT offloads(query), total(plan_of(query), 'Host Verdicts')
+FROM (VALUES ($$ SELECT count(*) FROM visit JOIN parity ON bit = id WHERE city ILIKE 'k%L%' $$)) test(query);
+SELECT share('SELECT lower(city), count(*) FROM visit JOIN parity ON bit = id GROUP BY 1');
