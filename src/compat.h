@@ -38,6 +38,11 @@
 #define pending_rows_read(relation) ((relation)->pgstat_info->counts.tuples_returned)
 #define is_word_character(start) t_isalnum(start)
 #define FLOAT_BUCKET_DIVIDES_FIRST true
+#define as_member_has_it(root, node, member, parent) \
+	adjust_appendrel_attrs_multilevel(root, node, member, parent)
+#define mark_unsorted(aggregate) ((aggregate)->aggpresorted = false)
+#define grouping_sets_path(root, rel, input, having, like, costs) \
+	create_groupingsets_path(root, rel, input, having, (like)->aggstrategy, (like)->rollups, costs)
 #else
 typedef RelFileNode RelFileLocator;
 #define relation_locator(relation) ((relation)->rd_node)
@@ -51,6 +56,11 @@ typedef RelFileNode RelFileLocator;
 #define pending_rows_read(relation) ((relation)->pgstat_info->t_counts.t_tuples_returned)
 #define is_word_character(start) (t_isalpha(start) || t_isdigit(start))
 #define FLOAT_BUCKET_DIVIDES_FIRST false
+#define as_member_has_it(root, node, member, parent) \
+	adjust_appendrel_attrs_multilevel(root, node, (member)->relids, (parent)->relids)
+#define mark_unsorted(aggregate) ((void) 0)
+#define grouping_sets_path(root, rel, input, having, like, costs) \
+	create_groupingsets_path(root, rel, input, having, (like)->aggstrategy, (like)->rollups, costs, (like)->path.rows)
 #endif
 
 /* The kind of token that a zone's abbreviation is, or UNKNOWN_FIELD. */
@@ -94,6 +104,8 @@ abbreviation_type(char *lowercase, int *seconds_east)
 #define begin_keyless_scan(table, index, snapshot) \
 	index_beginscan(table, index, snapshot, NULL, 0, 0)
 #define inherit_disabled_nodes(path, from) ((path)->disabled_nodes = (from)->disabled_nodes)
+#define before_grouping_sets(root, node) \
+	remove_nulling_relids(node, bms_make_singleton((root)->group_rtindex), NULL)
 #define MORE_RUN_PARAMETERS
 #define MORE_RUN_ARGUMENTS
 #else
@@ -104,6 +116,7 @@ abbreviation_type(char *lowercase, int *seconds_east)
 #define path_may_win(rel, startup, total) add_path_precheck(rel, startup, total, NIL, NULL)
 #define begin_keyless_scan(table, index, snapshot) index_beginscan(table, index, snapshot, 0, 0)
 #define inherit_disabled_nodes(path, from) ((void) 0)
+#define before_grouping_sets(root, node) (node)
 #define MORE_RUN_PARAMETERS , bool execute_once
 #define MORE_RUN_ARGUMENTS , execute_once
 #endif

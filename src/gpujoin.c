@@ -7,6 +7,7 @@
 #include "exec/bounded_run.h"
 #include "exec/cutoff.h"
 #include "exec/node.h"
+#include "exec/regroup_node.h"
 #include "feed/forget.h"
 #include "fmgr.h"
 #include "miscadmin.h"
@@ -34,6 +35,7 @@ _PG_init(void)
 	shared_state_install();
 	activity_install();
 	node_register();
+	regroup_node_register();
 	plan_hooks_install();
 	rewrite_hook_install();
 	cutoff_hooks_install();

@@ -34,7 +34,7 @@ aggregate_filtered_argument(const Aggref *aggregate)
 	return filtered(aggregate, aggregate_argument(aggregate));
 }
 
-static Expr *
+Expr *
 aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 {
 	Expr *input = aggregate_argument(aggregate);
@@ -44,11 +44,8 @@ aggregate_input(const Aggref *aggregate, Aggregation aggregation)
 	{
 		/* Only whether there is a value matters, so its type need not be computable. */
 		Expr *counted = (Expr *) makeBoolConst(true, false);
-		NullTest *test = makeNode(NullTest);
 
-		test->arg = input;
-		test->nulltesttype = IS_NOT_NULL;
-		input = input == NULL ? counted : only_if((Expr *) test, counted);
+		input = input == NULL ? counted : only_if(is_present(input), counted);
 	}
 	return filtered(aggregate, input);
 }

@@ -45,6 +45,8 @@ typedef struct Grouping
 
 /* NULL for the rows that its FILTER rejects. */
 extern Expr *aggregate_filtered_argument(const Aggref *aggregate);
+/* The same, but for a count anything that is NULL for the same rows. A plain count(*) has none. */
+extern Expr *aggregate_input(const Aggref *aggregate, Aggregation aggregation);
 
 /* `fields` are the keys and the values that depend on them. Returns NULL, or what is in the way. */
 extern const char *compile_grouping(Program *program, List *fields, int key_count, List *aggregates,

@@ -6,6 +6,7 @@
 #include "compile/aggregates.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -39,16 +40,17 @@ with_function(const Aggref *aggregate, Oid function)
 	return other;
 }
 
-static Expr *
+static Aggref *
 aggregate_over(const Aggref *model, Oid function, Expr *column)
 {
 	Aggref *aggregate = with_function(model, function);
 
 	aggregate->args = list_make1(makeTargetEntry(column, 1, NULL, false));
+	aggregate->aggargtypes = list_make1_oid(exprType((Node *) column));
 	aggregate->aggstar = false;
 	aggregate->aggdistinct = NIL;
 	aggregate->aggfilter = NULL;
-	return (Expr *) aggregate;
+	return aggregate;
 }
 
 static Expr *
@@ -63,33 +65,36 @@ zero_if_null(Expr *count)
 }
 
 static Expr *
-as_numeric(Expr *value)
+as_type(Expr *value, Oid type)
 {
-	if (exprType((Node *) value) == NUMERICOID)
-		return value;
-	return (Expr *) makeFuncExpr(F_NUMERIC_INT8, NUMERICOID, list_make1(value), InvalidOid,
-								 InvalidOid, COERCE_EXPLICIT_CAST);
+	return (Expr *) coerce_to_target_type(NULL, (Node *) value, exprType((Node *) value), type, -1,
+										  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
 }
 
-/* PostgreSQL's average of exact numbers is just their sum over their count. */
+/* PostgreSQL's average is just the sum over the count, and it adds reals as doubles. */
 static Expr *
 split_average(const Aggref *average, AddToGroups below, AddToGroups above, void *context)
 {
-	static const Oid sums[][2] = {{F_AVG_INT2, F_SUM_INT2},
-								  {F_AVG_INT4, F_SUM_INT4},
-								  {F_AVG_INT8, F_SUM_INT8},
-								  {F_AVG_NUMERIC, F_SUM_NUMERIC}};
+	static const Oid sums[][2] = {{F_AVG_INT2, F_SUM_INT2},		 {F_AVG_INT4, F_SUM_INT4},
+								  {F_AVG_INT8, F_SUM_INT8},		 {F_AVG_NUMERIC, F_SUM_NUMERIC},
+								  {F_AVG_FLOAT4, F_SUM_FLOAT8}, {F_AVG_FLOAT8, F_SUM_FLOAT8}};
+	Oid type = average->aggtype;
 
 	for (size_t at = 0; at < lengthof(sums); at++)
 		if (sums[at][0] == average->aggfnoid)
 		{
-			Expr *sum = distinct_split(with_function(average, sums[at][1]), below, above, context);
-			Expr *count =
-				distinct_split(with_function(average, F_COUNT_ANY), below, above, context);
+			Expr *input = linitial_node(TargetEntry, average->args)->expr;
+			Aggref *sum = aggregate_over(average, sums[at][1],
+										 type == FLOAT8OID ? as_type(input, type) : input);
+			List *operands;
 
-			return (Expr *) makeFuncExpr(F_NUMERIC_DIV, NUMERICOID,
-										 list_make2(as_numeric(sum), as_numeric(count)), InvalidOid,
-										 InvalidOid, COERCE_EXPLICIT_CALL);
+			sum->aggfilter = average->aggfilter;
+			operands = list_make1(as_type(distinct_split(sum, below, above, context), type));
+			operands = lappend(operands, as_type(distinct_split(with_function(average, F_COUNT_ANY),
+																below, above, context),
+												 type));
+			return (Expr *) makeFuncExpr(type == FLOAT8OID ? F_FLOAT8DIV : F_NUMERIC_DIV, type,
+										 operands, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 		}
 	return NULL;
 }
@@ -115,10 +120,10 @@ distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *co
 	if (aggregate->aggdistinct == NIL && adds_up && aggregate->aggtype == NUMERICOID)
 		function = F_SUM_NUMERIC;
 	if (aggregate->aggdistinct != NIL || !adds_up || aggregate->aggtype != INT8OID)
-		return above(aggregate_over(aggregate, function, column), context);
+		return above((Expr *) aggregate_over(aggregate, function, column), context);
 
 	/* The sum of bigints is a numeric. */
-	total = above(aggregate_over(aggregate, F_SUM_INT8, column), context);
+	total = above((Expr *) aggregate_over(aggregate, F_SUM_INT8, column), context);
 	total = (Expr *) makeFuncExpr(F_INT8_NUMERIC, INT8OID, list_make1(total), InvalidOid,
 								  InvalidOid, COERCE_EXPLICIT_CAST);
 	return aggregation == AGGREGATION_COUNT ? zero_if_null(total) : total;

@@ -39,6 +39,13 @@ extern Encoding encoding_of_column(Oid type, int32 typmod);
 /* As an operand, char needs no length. A numeric with no scale is still not computable. */
 extern Encoding encoding_of_operand(Oid type, int32 typmod);
 
+/* Whether a value travels as just the contents of its varlena. */
+static inline bool
+encoding_is_contents(Encoding encoding)
+{
+	return encoding.form == FORM_TEXT || encoding.form == FORM_VARLENA;
+}
+
 extern ValueKind encoding_kind(Encoding encoding);
 /* The bytes that hold any value in a store. */
 extern int encoding_width(Encoding encoding);

@@ -221,6 +221,14 @@ compile_relabel(Program *program, RelabelType *relabel, int target, Shape *shape
 {
 	Encoding encoding = encoding_of_operand(relabel->resulttype, relabel->resulttypmod);
 
+	if (relabel->resulttype == BYTEAOID && IsA(relabel->arg, Var))
+	{
+		Shape column;
+
+		compile_column(program, (Var *) relabel->arg, target, &column);
+		*shape = shape_of(encoding);
+		return encoding_is_contents(column.encoding);
+	}
 	if (!compile_operand(program, relabel->arg, target, shape))
 		return false;
 	if (encoding.form == FORM_PADDED && shape->encoding.form == FORM_TEXT)

@@ -20,3 +20,13 @@ only_if(Expr *condition, Expr *value)
 		(Expr *) makeNullConst(choice->casetype, exprTypmod((Node *) value), choice->casecollid);
 	return (Expr *) choice;
 }
+
+Expr *
+is_present(Expr *value)
+{
+	NullTest *test = makeNode(NullTest);
+
+	test->arg = value;
+	test->nulltesttype = IS_NOT_NULL;
+	return (Expr *) test;
+}

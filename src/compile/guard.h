@@ -8,5 +8,7 @@
 
 /* CASE WHEN condition THEN value END */
 extern Expr *only_if(Expr *condition, Expr *value);
+/* A row whose fields are all NULL is present too. */
+extern Expr *is_present(Expr *value);
 
 #endif

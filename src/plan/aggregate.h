@@ -6,7 +6,7 @@
 
 #include "plan/recipe.h"
 
-/* Adds a path to `groups`, or returns what is in the way. */
+/* Adds a path to `groups` if it can. Returns what keeps any part of the work on the host. */
 extern const char *aggregate_add_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups,
 									  const GroupPathExtraData *extra);
 /* The same for SELECT DISTINCT. */

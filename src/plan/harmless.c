@@ -166,20 +166,20 @@ cannot_overflow(const QueryLevel *level, Node *number, int *steps)
 	return bounds_of(level, number, steps).digits < MOST_DIGITS;
 }
 
-/* Unlike 1.0 and 1.00, or 0 and -0, of which the order of the rows picks one. */
-static bool
-equal_values_are_identical(const QueryLevel *level, Node *value, int *steps)
+bool
+type_equality_is_identity(Node *value)
 {
 	Oid collation = exprCollation(value);
+	int32 typmod = exprTypmod(value);
+	Oid type = getBaseTypeAndTypmod(exprType(value), &typmod);
 
 	if (OidIsValid(collation) && !get_collation_isdeterministic(collation))
 		return false;
-	switch (exprType(value))
+	switch (type)
 	{
 		case NUMERICOID:
-			return bounds_of(level, value, steps).has_fixed_scale;
 		case BPCHAROID:
-			return exprTypmod(value) >= 0;
+			return typmod >= 0;
 		case BOOLOID:
 		case INT2OID:
 		case INT4OID:
@@ -197,8 +197,15 @@ equal_values_are_identical(const QueryLevel *level, Node *value, int *steps)
 		case NAMEOID:
 			return OidIsValid(collation);
 		default:
-			return false;
+			return type_is_enum(type);
 	}
+}
+
+static bool
+equal_values_are_identical(const QueryLevel *level, Node *value, int *steps)
+{
+	return exprType(value) == NUMERICOID ? bounds_of(level, value, steps).has_fixed_scale
+										 : type_equality_is_identity(value);
 }
 
 static bool

@@ -8,6 +8,9 @@
 
 #include "plan/levels.h"
 
+/* Unlike 1.0 and 1.00, or 0 and -0, of which the order of the rows picks one. */
+extern bool type_equality_is_identity(Node *value);
+
 /* These fold constants, as the planner does, and so can raise its errors. */
 extern bool expression_is_harmless(const QueryLevel *level, Node *expression);
 extern bool level_is_harmless(const QueryLevel *level);

@@ -88,6 +88,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 {
 	const Recipe *before;
 	Recipe *best;
+	Path *path;
 	Cost startup;
 	Cost total;
 
@@ -109,9 +110,13 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 			rel->rows * rel->reltarget->cost.per_tuple;
 	startup = marked_up(root, best, startup);
 	total = marked_up(root, best, total);
-	if (wrapper_may_win(rel, startup, total))
-		wrapper_add(rel, recipe_chain(root, best), recipe_links(best, NIL),
-					examine_query(root)->may_stop_early, startup, total);
+	if (!wrapper_may_win(rel, startup, total))
+		return;
+	path = wrapper_path(rel, recipe_chain(root, best), recipe_links(best, NIL),
+						examine_query(root)->may_stop_early);
+	path->startup_cost = startup;
+	path->total_cost = total;
+	wrapper_add(rel, path);
 }
 
 static void

@@ -3,8 +3,10 @@
 #include "plan/recipe.h"
 
 #include "compile/chain.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
+#include "optimizer/tlist.h"
 
 static Path *
 join_path(PlannerInfo *root, Recipe *recipe, Path *outer, Path *inner)
@@ -60,6 +62,39 @@ recipe_chain(PlannerInfo *root, Recipe *recipe)
 		MemoryContextSwitchTo(caller);
 	}
 	return recipe->path;
+}
+
+/* The planner gives each partition the outputs of the last step, in place of its columns. */
+static Path *
+partitions_with(PlannerInfo *root, const AppendPath *append, PathTarget *target)
+{
+	AppendPath *other = makeNode(AppendPath);
+	ListCell *cell;
+
+	*other = *append;
+	other->path.pathtarget = target;
+	other->subpaths = NIL;
+	foreach(cell, append->subpaths)
+	{
+		Path *scan = lfirst(cell);
+		PathTarget *own = copy_pathtarget(target);
+
+		own->exprs = (List *) as_member_has_it(root, (Node *) target->exprs, scan->parent,
+											   append->path.parent);
+		other->subpaths =
+			lappend(other->subpaths, create_projection_path(root, scan->parent, scan, own));
+	}
+	return &other->path;
+}
+
+Path *
+recipe_chain_with(PlannerInfo *root, Recipe *recipe, PathTarget *target)
+{
+	Path *chain = recipe_chain(root, recipe);
+
+	if (IsA(chain, AppendPath) && target != recipe->rel->reltarget)
+		return partitions_with(root, (AppendPath *) chain, target);
+	return (Path *) create_projection_path(root, recipe->rel, chain, target);
 }
 
 List *

@@ -52,6 +52,8 @@ extern bool recipe_returns_subquery(const Recipe *recipe);
 extern double recipe_prudent_rows(const Recipe *recipe);
 /* Returns the top of the chain. */
 extern Path *recipe_chain(PlannerInfo *root, Recipe *recipe);
+/* The same with other outputs, of columns that the relation had before its query's last step. */
+extern Path *recipe_chain_with(PlannerInfo *root, Recipe *recipe, PathTarget *target);
 /* Appends the chain's Links. */
 extern List *recipe_links(const Recipe *recipe, List *links);
 

@@ -97,9 +97,8 @@ wrapper_may_win(RelOptInfo *rel, Cost startup, Cost total)
 	return wrapper_displaces_stock(rel, total) || path_may_win(rel, startup, total);
 }
 
-void
-wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early, Cost startup,
-			Cost total)
+Path *
+wrapper_path(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early)
 {
 	CustomPath *wrapper = makeNode(CustomPath);
 
@@ -107,17 +106,21 @@ wrapper_add(RelOptInfo *rel, Path *chain, List *links, bool may_stop_early, Cost
 	wrapper->path.parent = rel;
 	wrapper->path.pathtarget = rel->reltarget;
 	wrapper->path.rows = chain->rows;
-	wrapper->path.startup_cost = startup;
-	wrapper->path.total_cost = total;
 	wrapper->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	wrapper->custom_paths = list_make1(chain);
 	wrapper->custom_private = list_make2(links, makeBoolean(may_stop_early));
 	wrapper->methods = &path_methods;
-	if (wrapper_displaces_stock(rel, total))
-		rel->pathlist = rel->partial_pathlist = NIL;
 	if (gpujoin_settings.mode != MODE_FORCE)
 		inherit_disabled_nodes(&wrapper->path, chain);
-	add_path(rel, &wrapper->path);
+	return &wrapper->path;
+}
+
+void
+wrapper_add(RelOptInfo *rel, Path *path)
+{
+	if (wrapper_displaces_stock(rel, path->total_cost))
+		rel->pathlist = rel->partial_pathlist = NIL;
+	add_path(rel, path);
 }
 
 static bool

@@ -1,0 +1,237 @@
+#include "compat.h"
+
+#include "plan/determinants.h"
+
+#include "catalog/pg_type.h"
+#include "compile/encoding.h"
+#include "compile/raising.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "plan/device_groups.h"
+#include "plan/harmless.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/formatting.h"
+#include "utils/selfuncs.h"
+
+/* The planner takes a day to have as many values as its timestamp. This is a few years of them. */
+#define MOST_COMPUTED_VALUES 1000
+
+/* Where a part stands within its expression. */
+typedef enum Place
+{
+	PLACE_ALWAYS,  /* it is evaluated whenever the whole is */
+	PLACE_GUARDED, /* it may be skipped */
+	PLACE_BOUND	   /* it may read a value that only its parent can supply */
+} Place;
+
+typedef struct Search
+{
+	Determinants *found;
+	Place place;
+} Search;
+
+static bool fails_to_determine(Node *node, void *context);
+
+static void
+add(Determinants *found, List *keys, List *values)
+{
+	found->keys = list_concat_unique(found->keys, keys);
+	found->values = list_concat_unique(found->values, values);
+}
+
+static List *
+columns_in(Node *node)
+{
+	return pull_var_clause(node, PVC_INCLUDE_PLACEHOLDERS);
+}
+
+static bool
+is_column(const Node *node)
+{
+	return IsA(node, Var) || IsA(node, PlaceHolderVar);
+}
+
+/* The device takes a numeric as a key only if its scale is fixed. */
+static bool
+add_itself(const Search *search, Node *node)
+{
+	if (!(type_equality_is_identity(node) || exprType(node) == NUMERICOID) ||
+		(!is_column(node) && (search->place == PLACE_BOUND ||
+							  (search->place == PLACE_GUARDED && expression_may_raise(node, NIL)))) ||
+		!device_can_group_by(search->found->root, (Expr *) node))
+		return false;
+	add(search->found, list_make1(node), list_make1(node));
+	return true;
+}
+
+/* Equal bytes are the same value, whatever the type's own equality is. */
+static bool
+add_image(Determinants *found, Var *column)
+{
+	if (!IsA(column, Var) || column->varattno <= 0 ||
+		planner_rt_fetch(column->varno, found->root)->rtekind != RTE_RELATION ||
+		!encoding_is_contents(encoding_of_column(column->vartype, column->vartypmod)))
+		return false;
+	add(found,
+		list_make1(
+			makeRelabelType((Expr *) column, BYTEAOID, -1, InvalidOid, COERCE_EXPLICIT_CAST)),
+		list_make1(column));
+	return true;
+}
+
+static bool
+has_any(const char *text, const char *const *parts)
+{
+	for (; *parts != NULL; parts++)
+		if (strstr(text, *parts) != NULL)
+			return true;
+	return false;
+}
+
+static Expr *
+call_of(Oid function, Oid type, List *arguments)
+{
+	return (Expr *) makeFuncExpr(function, type, arguments, InvalidOid, InvalidOid,
+								 COERCE_EXPLICIT_CALL);
+}
+
+static Expr *
+field_of(Node *time, const char *unit)
+{
+	Const *name = makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, CStringGetTextDatum(unit),
+							false, false);
+
+	return call_of(exprType(time) == TIMESTAMPOID ? F_EXTRACT_TEXT_TIMESTAMP
+												  : F_EXTRACT_TEXT_TIMESTAMPTZ,
+				   NUMERICOID, list_make2(name, time));
+}
+
+/* The parts of a timestamp that a format of to_char can show, or NIL if it may show all. */
+static List *
+parts_shown(Node *time, const char *format)
+{
+	static const char *const finest[] = {"ss", "ms", "us", "ff", "tz", "of", NULL};
+	static const char *const hours[] = {"hh", "am", "pm", "a.m", "p.m", NULL};
+	List *parts = list_make1(
+		call_of(exprType(time) == TIMESTAMPOID ? F_DATE_TIMESTAMP : F_DATE_TIMESTAMPTZ, DATEOID,
+				list_make1(time)));
+
+	format = asc_tolower(format, strlen(format));
+	if (has_any(format, hours))
+		parts = lappend(parts, field_of(time, "hour"));
+	if (strstr(format, "mi") != NULL)
+		parts = lappend(parts, field_of(time, "minute"));
+	return has_any(format, finest) ? NIL : parts;
+}
+
+/* Any one of a day's timestamps then stands for them all. */
+static bool
+add_formatted_time(Determinants *found, const FuncExpr *call)
+{
+	Node *time;
+	const Const *format;
+	List *parts;
+	ListCell *cell;
+
+	if (!IsA(call, FuncExpr) ||
+		(call->funcid != F_TO_CHAR_TIMESTAMP_TEXT && call->funcid != F_TO_CHAR_TIMESTAMPTZ_TEXT))
+		return false;
+	time = linitial(call->args);
+	format = lsecond(call->args);
+	if (!is_column(time) || !IsA(format, Const) || format->constisnull ||
+		(parts = parts_shown(time, TextDatumGetCString(format->constvalue))) == NIL)
+		return false;
+	foreach(cell, parts)
+		if (!device_can_group_by(found->root, lfirst(cell)))
+			return false;
+	add(found, parts, list_make1(time));
+	return true;
+}
+
+static Place
+place_of_parts(const Node *node)
+{
+	switch (nodeTag(node))
+	{
+		case T_List:
+		case T_TargetEntry:
+		case T_FuncExpr:
+		case T_OpExpr:
+		case T_RelabelType:
+		case T_CoerceViaIO:
+			return PLACE_ALWAYS;
+		case T_BoolExpr:
+		case T_CoalesceExpr:
+		case T_NullTest:
+			return PLACE_GUARDED;
+		case T_CaseExpr:
+			return ((const CaseExpr *) node)->arg == NULL ? PLACE_GUARDED : PLACE_BOUND;
+		default:
+			return PLACE_BOUND;
+	}
+}
+
+static bool
+fails_to_determine(Node *node, void *context)
+{
+	const Search *search = context;
+	bool is_value;
+
+	check_stack_depth();
+	if (node == NULL || columns_in(node) == NIL)
+		return false;
+	is_value = is_column(node) || (search->place != PLACE_BOUND && !IsA(node, List) &&
+								   !IsA(node, TargetEntry) && !IsA(node, NamedArgExpr));
+	if (is_value &&
+		(add_itself(search, node) || add_formatted_time(search->found, (FuncExpr *) node)))
+		return false;
+	if (is_column(node))
+		return !add_image(search->found, (Var *) node);
+	return expression_tree_walker(
+		node, fails_to_determine,
+		&(Search){search->found, Max(search->place, place_of_parts(node))});
+}
+
+bool
+determine_key(Determinants *found, Expr *key)
+{
+	if (columns_in((Node *) key) != NIL && device_can_group_by(found->root, key))
+	{
+		add(found, list_make1(key), list_make1(key));
+		return true;
+	}
+	/* Of equal keys that print differently, the order of the rows would pick one. */
+	return type_equality_is_identity((Node *) key) &&
+		   !fails_to_determine((Node *) key, &(Search){found, PLACE_ALWAYS});
+}
+
+bool
+determine_guarded(Determinants *found, Node *expression)
+{
+	return !fails_to_determine(expression, &(Search){found, PLACE_GUARDED});
+}
+
+double
+determinants_count_groups(const Determinants *found, double rows)
+{
+	List *columns = NIL;
+	double computed = 1;
+	ListCell *cell;
+
+	foreach(cell, found->keys)
+	{
+		Node *key = lfirst(cell);
+
+		if (is_column(key) || IsA(key, RelabelType))
+			columns = lappend(columns, key);
+		else
+			computed *= Min(estimate_num_groups(found->root, list_make1(key), rows, NULL, NULL),
+							MOST_COMPUTED_VALUES);
+	}
+	return Min(estimate_num_groups(found->root, found->keys, rows, NULL, NULL),
+			   computed * estimate_num_groups(found->root, columns, rows, NULL, NULL));
+}
