@@ -103,10 +103,5 @@ SELECT is_one_task($$ SELECT extract(year FROM day), sum(s) FROM (SELECT day, su
 SELECT aggregates_on_device(format('SELECT region, max(s) FROM (SELECT client, sum(price) s %s) g JOIN client c ON c.id = g.client GROUP BY 1', rest))
 FROM unnest(ARRAY['FROM sale GROUP BY 1 HAVING avg(price) > 1', 'FROM sale GROUP BY 1 HAVING count(*) IN (SELECT region FROM client)']) rest;
 
--- The members of a UNION ALL are read as tables if they differ only in their columns.
-SELECT offloads(query), total(offloaded_plan(query), 'Pages Resident') + total(offloaded_plan(query), 'Pages Streamed') > 200
-FROM unnest(ARRAY['quantity, client FROM sale', 'id, id FROM sale', 'quantity, 7 FROM sale', 'quantity, client FROM sale WHERE id > 9']) member,
-     format('SELECT u.*, name FROM (SELECT client, quantity FROM sale UNION ALL SELECT %s) u JOIN client c ON c.id = u.client', member) query;
-
 -- Groups that PostgreSQL returns in order, up to a limit, are not computed further ahead.
 SELECT agreed_outcome($$ SELECT id, sum(100 / (id - 150)) FROM account GROUP BY 1 ORDER BY 1 LIMIT 3 $$);

@@ -307,15 +307,15 @@ SELECT device_groupings(format(query, :'all_totals', :'alike', :'both')) FROM un
     'SELECT shop, code, %s FROM %s GROUP BY code, shop HAVING sum(price) > 9',
     'SELECT shop, %s FROM %s GROUP BY ROLLUP (shop)',
     'WITH few AS MATERIALIZED (SELECT * FROM item WHERE id < 0) SELECT count(*), sum(id) FROM (TABLE few UNION ALL TABLE item) s',
-    -- These stay whole.
     'SELECT shop, count(DISTINCT item) FROM sale GROUP BY ROLLUP (shop)',
     'SELECT shop, sum(score) FROM sale GROUP BY ROLLUP (shop)',
+    -- These stay whole.
     'SELECT count(*) FROM sale GROUP BY ROLLUP (weight)',
     'SELECT shop, %1$s FROM %3$s GROUP BY shop',
     'SELECT count(*) FROM (SELECT FROM sale UNION ALL SELECT FROM item) s'
 ]) query;
 -- What these return depends on the server's version.
-SELECT device_groupings(query) LIKE '%groupings: 0' FROM unnest(ARRAY[
-    'SELECT shop, count(*) FROM sale GROUP BY ROLLUP (shop, shop = 1) HAVING NOT (shop = 1)',
-    'SELECT NOT (shop <> 1), count(*) FROM sale GROUP BY ROLLUP (shop, shop = 1)'
+SELECT device_groupings(format(query, :'alike')) LIKE '%groupings: 0' FROM unnest(ARRAY[
+    'SELECT shop, count(*) FROM %s GROUP BY ROLLUP (shop, shop = 1) HAVING NOT (shop = 1)',
+    'SELECT NOT (shop <> 1), count(*) FROM %s GROUP BY ROLLUP (shop, shop = 1)'
 ]) query;

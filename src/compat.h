@@ -40,6 +40,8 @@
 #define FLOAT_BUCKET_DIVIDES_FIRST true
 #define as_member_has_it(root, node, member, parent) \
 	adjust_appendrel_attrs_multilevel(root, node, member, parent)
+#define subquery_scan_path(root, rel, input) \
+	create_subqueryscan_path(root, rel, input, false, NIL, NULL)
 #define mark_unsorted(aggregate) ((aggregate)->aggpresorted = false)
 #define grouping_sets_path(root, rel, input, having, like, costs) \
 	create_groupingsets_path(root, rel, input, having, (like)->aggstrategy, (like)->rollups, costs)
@@ -58,9 +60,11 @@ typedef RelFileNode RelFileLocator;
 #define FLOAT_BUCKET_DIVIDES_FIRST false
 #define as_member_has_it(root, node, member, parent) \
 	adjust_appendrel_attrs_multilevel(root, node, (member)->relids, (parent)->relids)
+#define subquery_scan_path(root, rel, input) create_subqueryscan_path(root, rel, input, NIL, NULL)
 #define mark_unsorted(aggregate) ((void) 0)
 #define grouping_sets_path(root, rel, input, having, like, costs) \
-	create_groupingsets_path(root, rel, input, having, (like)->aggstrategy, (like)->rollups, costs, (like)->path.rows)
+	create_groupingsets_path(root, rel, input, having, (like)->aggstrategy, (like)->rollups, \
+							 costs, (like)->path.rows)
 #endif
 
 /* The kind of token that a zone's abbreviation is, or UNKNOWN_FIELD. */

@@ -2,7 +2,6 @@
 
 #include "compile/chain.h"
 
-#include "access/tableam.h"
 #include "catalog/pg_type.h"
 #include "compile/chain_level.h"
 #include "compile/guard.h"
@@ -16,13 +15,6 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-
-typedef struct Translation
-{
-	const PlanState *from;
-	const PlanState *to;
-	bool failed;
-} Translation;
 
 Var *
 chain_add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model)
@@ -66,10 +58,11 @@ level_output(Level *level, AttrNumber position)
 {
 	bool is_grouped = IsA(level->plan, Agg) && level->node->groups != NULL;
 	Expr *output =
-		get_tle_by_resno(is_grouped ? level->outputs : level->plan->targetlist, position)->expr;
+		get_tle_by_resno(level->outputs != NIL ? level->outputs : level->plan->targetlist, position)
+			->expr;
 	bool is_column = IsA(output, Var);
 
-	if (level->outer == NULL && level->node->scans == NIL && !is_grouped)
+	if (level->outer == NULL && level->node->members == NIL && !is_grouped)
 		return (Expr *) chain_add_column(level->chain, level->node, position,
 										 proven_output(level->node->state, position));
 	if (!is_grouped)
@@ -104,42 +97,6 @@ flatten_list(List *expressions, Level *level)
 	return (List *) flatten((Node *) expressions, level);
 }
 
-static Relation
-scan_table(const PlanState *scan)
-{
-	return ((const ScanState *) scan)->ss_currentRelation;
-}
-
-/*
- * The members of a UNION ALL have their columns by position. Partitions and children have them by
- * name, which also finds those that only a filter reads.
- */
-static AttrNumber
-same_attribute(const PlanState *from, AttrNumber attribute, const PlanState *to)
-{
-	ListCell *ours;
-	ListCell *theirs;
-
-	if (from == to || attribute == PRESENCE_ATTRIBUTE)
-		return attribute;
-	forboth(ours, from->plan->targetlist, theirs, to->plan->targetlist)
-	{
-		const Var *own = (Var *) lfirst_node(TargetEntry, ours)->expr;
-		const Var *other = (Var *) lfirst_node(TargetEntry, theirs)->expr;
-
-		if (IsA(own, Var) && IsA(other, Var) && own->varattno == attribute)
-			return other->varattno;
-	}
-	return get_attnum(RelationGetRelid(scan_table(to)),
-					  NameStr(TupleDescAttr(scan_table(from)->rd_att, attribute - 1)->attname));
-}
-
-AttrNumber
-chain_table_attribute(const ChainNode *leaf, const PlanState *scan, AttrNumber attribute)
-{
-	return same_attribute(linitial(leaf->scans), attribute, scan);
-}
-
 NumericSurvey
 chain_survey(ChainColumn *column)
 {
@@ -149,85 +106,30 @@ chain_survey(ChainColumn *column)
 		return column->survey;
 	column->is_surveyed = true;
 	/* The attributes of groups are not their plan's outputs. */
-	if (column->leaf->scans == NIL)
+	if (column->leaf->members == NIL)
 		column->survey = survey_plan_output(column->leaf->state, column->leaf->groups != NULL
 																	 ? InvalidAttrNumber
 																	 : column->attribute);
-	foreach(cell, column->leaf->scans)
+	foreach(cell, column->leaf->members)
 	{
-		Relation table = scan_table(lfirst(cell));
-		NumericSurvey survey = survey_table_column(
-			RelationGetRelid(table),
-			chain_table_attribute(column->leaf, lfirst(cell), column->attribute), false);
+		const Member *member = lfirst(cell);
+		AttrNumber attribute = member_attribute(member, column->attribute);
+		NumericSurvey survey;
 
+		if (attribute == NO_ATTRIBUTE)
+			continue;
+		survey = survey_table_column(RelationGetRelid(member_table(member)), attribute, false);
 		if (survey.scale > column->survey.scale)
 			column->survey = survey;
 	}
 	return column->survey;
 }
 
-static Node *
-translate(Node *node, void *context)
-{
-	Translation *translation = context;
-	Var *var;
-
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, translate, translation);
-	var = copyObject((Var *) node);
-	var->varno = (int) ((const Scan *) translation->to->plan)->scanrelid;
-	if (var->varattno > 0)
-		var->varattno = same_attribute(translation->from, var->varattno, translation->to);
-	translation->failed |= var->varattno <= 0;
-	return (Node *) var;
-}
-
-/* A GpuJoin computes a scan's outputs only for the rows that need them, and wherever they do. */
+/* A GpuJoin computes a node's outputs only for the rows that need them, and wherever they do. */
 static bool
 outputs_can_wait(const PlanState *state, bool is_eager)
 {
 	return is_eager || !expression_may_raise((Node *) state->plan->targetlist, NIL);
-}
-
-/* Whether the node reads ordinary columns of a heap table, and computes what `first` does. */
-static bool
-is_scan_like(PlanState *state, PlanState *first, bool is_eager)
-{
-	Translation translation;
-	List *work;
-
-	if (!IsA(state, SeqScanState) || !IsA(first, SeqScanState) || state->plan->initPlan != NIL ||
-		scan_table(state)->rd_tableam != GetHeapamTableAmRoutine() ||
-		!outputs_can_wait(state, is_eager))
-		return false;
-	translation = (Translation){first, state, false};
-	work = (List *) translate((Node *) list_make2(first->plan->targetlist, first->plan->qual),
-							  &translation);
-	if (translation.failed || state == first)
-		return !translation.failed;
-	for (int at = 0; at < list_length(first->plan->targetlist); at++)
-		if (!equal(list_nth_node(TargetEntry, linitial(work), at)->expr,
-				   list_nth_node(TargetEntry, state->plan->targetlist, at)->expr))
-			return false;
-	return equal(lsecond(work), state->plan->qual);
-}
-
-/* The scans that the GpuJoin can do itself in place of this node, or NIL. */
-static List *
-table_scans(PlanState *state, bool is_eager)
-{
-	AppendState *append = (AppendState *) state;
-	List *scans = NIL;
-
-	if (!IsA(state, AppendState) || state->plan->initPlan != NIL)
-		return is_scan_like(state, state, is_eager) ? list_make1(state) : NIL;
-	for (int at = 0; at < append->as_nplans; at++)
-	{
-		if (!is_scan_like(append->appendplans[at], append->appendplans[0], is_eager))
-			return NIL;
-		scans = lappend(scans, append->appendplans[at]);
-	}
-	return scans;
 }
 
 static bool
@@ -244,7 +146,7 @@ leads_to_own_input(PlanState *state, bool is_eager)
 	while (only_passes_rows(state) && outputs_can_wait(state, is_eager))
 		state = outerPlanState(state);
 	return IsA(state, SeqScanState) || is_absorbable(state, is_eager) ||
-		   table_scans(state, is_eager) != NIL;
+		   members_read(state, is_eager) != NULL;
 }
 
 static JoinKind
@@ -373,6 +275,7 @@ read_level(const Level *like, PlanState *state, List **links)
 	Level *level = palloc0(sizeof(Level));
 	Link link = linitial_int(*links);
 	bool is_leaf = link == LINK_LEAF || link == LINK_INDEXED_LEAF;
+	const Members *members = NULL;
 	ChainNode *node;
 	Oid index;
 
@@ -397,16 +300,17 @@ read_level(const Level *like, PlanState *state, List **links)
 	if (is_leaf)
 	{
 		chain->leaves = lappend(chain->leaves, node);
-		if ((node->scans = table_scans(state, like->is_eager)) == NIL)
+		if ((members = members_read(state, like->is_eager)) == NULL)
 			return level;
-		level->plan = ((PlanState *) linitial(node->scans))->plan;
+		node->members = members->all;
+		level->outputs = members->outputs;
 		if (OidIsValid(node->index = index))
 			node->rank = chain_add_column(chain, node, RANK_ATTRIBUTE,
 										  (Node *) makeNullConst(INT8OID, -1, InvalidOid));
 	}
 	else
 		read_join(level, link, links);
-	node->filters = flatten_list(level->plan->qual, level);
+	node->filters = flatten_list(members != NULL ? members->filters : level->plan->qual, level);
 	return level;
 }
 

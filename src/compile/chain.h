@@ -8,6 +8,7 @@
 #define GPUJOIN_CHAIN_H
 
 #include "compile/encoding.h"
+#include "compile/members.h"
 #include "compile/statistics.h"
 #include "nodes/execnodes.h"
 #include "program.h"
@@ -24,11 +25,6 @@ typedef enum Link
 	LINK_SORT /* below an aggregate with DISTINCT, which the device does without */
 } Link;
 
-/* In place of an attribute: a column that is true, until an outer join makes it NULL. */
-#define PRESENCE_ATTRIBUTE 0
-/* Another: a row's place in the index that it was read through. */
-#define RANK_ATTRIBUTE (-1)
-
 typedef struct ChainNode
 {
 	PlanState *state;
@@ -38,8 +34,8 @@ typedef struct ChainNode
 	List *gates;   /* one-time quals; if one fails, no row comes from here */
 	List *filters; /* a table's quals, or those that follow a join */
 
-	/* A leaf. If it is heap tables, columns are attributes of the first; otherwise its outputs. */
-	List *scans;
+	/* A leaf. If it is heap tables, columns are its Members' attributes; otherwise its outputs. */
+	List *members;
 	Oid index;
 	Var *rank; /* if it has that index */
 	bool was_run;
@@ -110,9 +106,6 @@ extern Var *chain_presence(Chain *chain, ChainNode *leaf);
 extern bool chain_holds_leaf(const ChainNode *node, const ChainNode *leaf);
 /* Of a numeric column. It stays the same for every scan. */
 extern NumericSurvey chain_survey(ChainColumn *column);
-/* The attribute of one of a leaf's tables that holds the leaf's column. */
-extern AttrNumber chain_table_attribute(const ChainNode *leaf, const PlanState *scan,
-										AttrNumber attribute);
 
 /* The place of a column among some GroupFields, or -1. */
 extern int chain_field_index(List *fields, int column);

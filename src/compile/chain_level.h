@@ -17,7 +17,7 @@ typedef struct Level
 	bool nulled;	  /* an outer join above can replace them with NULLs */
 	bool is_eager;	  /* all its outputs are needed for every row */
 	bool scans_outer; /* its Vars, of whatever kind, are outputs of the level below */
-	List *outputs;	  /* of an aggregation, as TargetEntries */
+	List *outputs;	  /* of an aggregation or of tables, as TargetEntries */
 } Level;
 
 extern Var *chain_add_column(Chain *chain, ChainNode *leaf, AttrNumber attribute, Node *model);

@@ -75,8 +75,8 @@ as_type(Expr *value, Oid type)
 static Expr *
 split_average(const Aggref *average, AddToGroups below, AddToGroups above, void *context)
 {
-	static const Oid sums[][2] = {{F_AVG_INT2, F_SUM_INT2},		 {F_AVG_INT4, F_SUM_INT4},
-								  {F_AVG_INT8, F_SUM_INT8},		 {F_AVG_NUMERIC, F_SUM_NUMERIC},
+	static const Oid sums[][2] = {{F_AVG_INT2, F_SUM_INT2},		{F_AVG_INT4, F_SUM_INT4},
+								  {F_AVG_INT8, F_SUM_INT8},		{F_AVG_NUMERIC, F_SUM_NUMERIC},
 								  {F_AVG_FLOAT4, F_SUM_FLOAT8}, {F_AVG_FLOAT8, F_SUM_FLOAT8}};
 	Oid type = average->aggtype;
 

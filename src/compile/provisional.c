@@ -72,7 +72,7 @@ pipeline_may_raise(const TaskPipeline *pipeline)
 			return true;
 	if (pipeline->grouper != NULL)
 		return pipeline_may_raise(pipeline->grouper);
-	return source->scans == NIL && running_plan_may_raise(source->state);
+	return source->members == NIL && running_plan_may_raise(source->state);
 }
 
 static double
@@ -81,8 +81,8 @@ rows_to_read(const ChainNode *leaf)
 	double rows = 0;
 	ListCell *cell;
 
-	foreach(cell, leaf->scans)
-		rows += ((ScanState *) lfirst(cell))->ss_currentRelation->rd_rel->reltuples;
+	foreach(cell, leaf->members)
+		rows += member_table(lfirst(cell))->rd_rel->reltuples;
 	return Max(rows, leaf->state->plan->plan_rows);
 }
 

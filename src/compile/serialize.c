@@ -53,7 +53,7 @@ append_pipeline(Task *task, TaskPipeline *pipeline, StringInfoData *arrays)
 	PipelineSpec *spec = &pipeline->spec;
 	ListCell *cell;
 
-	spec->tree_may_stay = spec->tree.reaches > 0 && pipeline->top->scans != NIL &&
+	spec->tree_may_stay = spec->tree.reaches > 0 && pipeline->top->members != NIL &&
 						  pipeline->sample_rows == 0 && gpujoin_settings.device_count == 1;
 	if (spec->tree_may_stay)
 		take_fingerprint(task, pipeline);

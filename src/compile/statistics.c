@@ -5,9 +5,11 @@
 #include "catalog/pg_statistic.h"
 #include "compile/decimal.h"
 #include "compile/encoding.h"
+#include "compile/expression.h"
 #include "executor/executor.h"
 #include "letter_case.h"
 #include "parser/parsetree.h"
+#include "plan/simple_subquery.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -91,11 +93,55 @@ survey_entry(const RangeTblEntry *entry, const Var *variable)
 			   : of_computed_column;
 }
 
+static NumericSurvey
+survey_expression(PlannerInfo *root, Expr *expression)
+{
+	Program program = trial_program(root);
+	Shape shape;
+
+	return compile_operand(&program, expression, 0, &shape) && !program.uses_host
+			   ? (NumericSurvey){shape_scale(&shape), !program.may_not_fit}
+			   : of_computed_column;
+}
+
+static NumericSurvey
+survey_union(PlannerInfo *root, const Var *variable)
+{
+	NumericSurvey whole = {0, true};
+	ListCell *cell;
+
+	foreach(cell, root->append_rel_list)
+	{
+		const AppendRelInfo *arm = lfirst(cell);
+		NumericSurvey survey;
+
+		if ((int) arm->parent_relid != variable->varno)
+			continue;
+		survey = survey_expression(root, list_nth(arm->translated_vars, variable->varattno - 1));
+		whole = (NumericSurvey){Max(whole.scale, survey.scale), whole.all_fit && survey.all_fit};
+	}
+	return whole;
+}
+
 NumericSurvey
 survey_variable(PlannerInfo *root, const Var *variable)
 {
-	return root != NULL ? survey_entry(planner_rt_fetch(variable->varno, root), variable)
-						: without_statistics;
+	const RangeTblEntry *entry;
+	const RelOptInfo *rel;
+
+	if (root == NULL)
+		return without_statistics;
+	entry = planner_rt_fetch(variable->varno, root);
+	rel = root->simple_rel_array != NULL ? root->simple_rel_array[variable->varno] : NULL;
+	if (entry->rtekind != RTE_SUBQUERY || rel == NULL)
+		return survey_entry(entry, variable);
+	if (entry->inh)
+		return survey_union(root, variable);
+	return subquery_only_relation(rel) != NULL
+			   ? survey_expression(
+					 rel->subroot,
+					 get_tle_by_resno(rel->subroot->processed_tlist, variable->varattno)->expr)
+			   : of_computed_column;
 }
 
 static bool

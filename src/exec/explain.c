@@ -259,12 +259,13 @@ subplan_for_display(const Chain *chain, SubPlan *subplan)
 										? chain_column(chain, lfirst_node(Var, argument)->varattno)
 										: NULL;
 
-		if (column == NULL || column->leaf == NULL || column->leaf->scans == NIL)
+		if (column == NULL || column->leaf == NULL || column->leaf->members == NIL)
 			continue;
 		shown->parParam = lappend_int(shown->parParam, lfirst_int(parameter));
 		shown->args = lappend(
 			shown->args,
-			makeVar((int) ((Scan *) ((PlanState *) linitial(column->leaf->scans))->plan)->scanrelid,
+			makeVar((int) ((Scan *) ((Member *) linitial(column->leaf->members))->scan->ps.plan)
+						->scanrelid,
 					column->attribute, column->var->vartype, column->var->vartypmod,
 					column->var->varcollid, 0));
 	}

@@ -12,18 +12,14 @@ begin_node(CustomScanState *node, EState *executor, int flags)
 	node->custom_ps = list_make1(ExecInitNode(linitial(plan->custom_plans), executor, flags));
 }
 
-/* An aggregation's slot is virtual, as this node says its own are. */
+/*
+ * The row already has this node's columns, in a virtual slot. A projection would put back a
+ * constant key that a grouping set has made NULL.
+ */
 static TupleTableSlot *
 next_row(CustomScanState *node)
 {
-	TupleTableSlot *row = ExecProcNode(linitial(node->custom_ps));
-	ProjectionInfo *projection = node->ss.ps.ps_ProjInfo;
-
-	if (TupIsNull(row) || projection == NULL)
-		return row;
-	ResetExprContext(projection->pi_exprContext);
-	projection->pi_exprContext->ecxt_scantuple = row;
-	return ExecProject(projection);
+	return ExecProcNode(linitial(node->custom_ps));
 }
 
 static void

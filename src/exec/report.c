@@ -53,9 +53,9 @@ end_scans(const ChainNode *leaf)
 	Instrumentation *whole = leaf->state->instrument;
 	ListCell *cell;
 
-	foreach(cell, leaf->scans)
+	foreach(cell, leaf->members)
 	{
-		Instrumentation *scan = ((PlanState *) lfirst(cell))->instrument;
+		Instrumentation *scan = ((Member *) lfirst(cell))->scan->ps.instrument;
 
 		if (scan == whole || !scan->running)
 			continue;
@@ -106,7 +106,7 @@ report_collect(GpuJoinState *state)
 			else if (pipeline->spec.expects_bound && state->result.wants_input)
 				state->totals.rows_beyond_bound += counts->rows_in - counts->rows_out;
 		}
-		if (pipeline->source->scans != NIL)
+		if (pipeline->source->members != NIL)
 			InstrEndLoop(pipeline->source->state->instrument);
 	}
 }
@@ -119,9 +119,9 @@ report_forget(GpuJoinState *state, const Progress *progress)
 	state->totals.feed->pages_resident = progress->fed_before.pages_resident;
 	state->totals.feed->pages_streamed = progress->fed_before.pages_streamed;
 	state->totals.feed->pages_cached = progress->fed_before.pages_cached;
-	foreach(cell, progress->pipeline->source->scans)
-		if (((PlanState *) lfirst(cell))->instrument != NULL)
-			((PlanState *) lfirst(cell))->instrument->tuplecount = 0;
+	foreach(cell, progress->pipeline->source->members)
+		if (((Member *) lfirst(cell))->scan->ps.instrument != NULL)
+			((Member *) lfirst(cell))->scan->ps.instrument->tuplecount = 0;
 }
 
 static char *
@@ -135,9 +135,8 @@ step_name(const TaskStep *step)
 	if (step->node->outer != NULL)
 		return psprintf("%s of depth %d", step->spec.kind == STAGE_LOOKUP ? "a key" : "a condition",
 						step->node->number);
-	return psprintf(
-		"a filter on \"%s\"",
-		RelationGetRelationName(((ScanState *) linitial(step->node->scans))->ss_currentRelation));
+	return psprintf("a filter on \"%s\"",
+					RelationGetRelationName(member_table(linitial(step->node->members))));
 }
 
 void

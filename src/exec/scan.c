@@ -62,11 +62,11 @@ needs_host(const TaskPipeline *pipeline)
 static int64
 expected_rows(const ChainNode *leaf)
 {
-	double rows = leaf->scans != NIL ? 0 : leaf->state->plan->plan_rows;
+	double rows = leaf->members != NIL ? 0 : leaf->state->plan->plan_rows;
 	ListCell *cell;
 
-	foreach(cell, leaf->scans)
-		rows += ((ScanState *) lfirst(cell))->ss_currentRelation->rd_rel->reltuples;
+	foreach(cell, leaf->members)
+		rows += member_table(lfirst(cell))->rd_rel->reltuples;
 	return (int64) Min(rows, (double) (PG_INT64_MAX / 2));
 }
 

@@ -19,11 +19,14 @@ struct Source
 	MemoryContext memory;
 	ChainNode *leaf;
 	AttrNumber *attributes; /* the leaf's */
+	Encoding *encodings;
+	int column_count;
+	bool has_layout;
 	TableRequest request;
 	Pace pace;
 	FeedTotals *totals;
 
-	List *scans; /* those left, starting with the current one */
+	List *members; /* those left, starting with the current one */
 	TableFeed *table;
 	MemoryContext table_memory;
 
@@ -37,21 +40,21 @@ struct Source
 	OrderedScan *ordered;
 };
 
-/* The scans that are left after pruning partitions by the current parameters. */
+/* The members that are left after pruning partitions by the current parameters. */
 static List *
-needed_scans(const ChainNode *leaf)
+needed_members(const ChainNode *leaf)
 {
 	PartitionPruneState *pruning =
 		IsA(leaf->state, AppendState) ? ((AppendState *) leaf->state)->as_prune_state : NULL;
 	Bitmapset *matching;
-	List *scans = NIL;
+	List *members = NIL;
 
 	if (pruning == NULL || !pruning->do_exec_prune)
-		return list_copy(leaf->scans);
+		return list_copy(leaf->members);
 	matching = matching_subplans(pruning);
 	for (int at = -1; (at = bms_next_member(matching, at)) >= 0;)
-		scans = lappend(scans, list_nth(leaf->scans, at));
-	return scans;
+		members = lappend(members, list_nth(leaf->members, at));
+	return members;
 }
 
 Source *
@@ -69,13 +72,15 @@ source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, 
 	*source = (Source){memory,
 					   leaf,
 					   palloc(count * sizeof(AttrNumber)),
-					   {.snapshot = leaf->state->state->es_snapshot,
-						.column_count = count,
-						.connection = connection,
-						.task = task,
-						.pipeline = pipeline->index},
-					   pace,
-					   totals};
+					   encodings,
+					   count,
+					   .request = {.snapshot = leaf->state->state->es_snapshot,
+								   .column_count = count,
+								   .connection = connection,
+								   .task = task,
+								   .pipeline = pipeline->index},
+					   .pace = pace,
+					   .totals = totals};
 	for (int at = 0; at < count; at++)
 	{
 		const ChainColumn *column =
@@ -88,9 +93,9 @@ source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, 
 	source->most_rows = pipeline->sample_rows > 0 ? pipeline->sample_rows : PG_UINT64_MAX;
 	/* What a sample was found to do holds only for the same rows. */
 	source->is_recorded = pipeline->is_provisional || pipeline->task->has_samples;
-	if (leaf->scans != NIL && !OidIsValid(leaf->index))
-		source->scans = needed_scans(leaf);
-	if (leaf->scans != NIL && !OidIsValid(leaf->index) && pipeline->sample_rows == 0)
+	if (leaf->members != NIL && !OidIsValid(leaf->index))
+		source->members = needed_members(leaf);
+	if (leaf->members != NIL && !OidIsValid(leaf->index) && pipeline->sample_rows == 0)
 		source->table_memory =
 			AllocSetContextCreate(memory, "gpujoin table", ALLOCSET_DEFAULT_SIZES);
 	else
@@ -103,28 +108,64 @@ source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, 
 }
 
 static AttrNumber *
-table_attributes(const Source *source, const ScanState *scan)
+table_attributes(const Source *source, const Member *member)
 {
-	AttrNumber *attributes = palloc(source->request.column_count * sizeof(AttrNumber));
+	AttrNumber *attributes = palloc(source->column_count * sizeof(AttrNumber));
 
-	for (int at = 0; at < source->request.column_count; at++)
-		attributes[at] = chain_table_attribute(source->leaf, &scan->ps, source->attributes[at]);
+	for (int at = 0; at < source->column_count; at++)
+		attributes[at] = member_attribute(member, source->attributes[at]);
 	return attributes;
 }
 
+/* Each attribute is read once, and the service makes the pipeline's columns of those. */
 static void
-begin_table(Source *source, const ScanState *scan)
+lay_out(Source *source, const Member *member, AttrNumber *attributes)
 {
-	source->request.table = scan->ss_currentRelation;
-	source->request.attributes = table_attributes(source, scan);
+	TableRequest *request = &source->request;
+	Size size = source->column_count * sizeof(ColumnOrigin);
+	ColumnOrigin *layout = palloc(size);
+	int count = 0;
+
+	for (int at = 0; at < source->column_count; at++)
+	{
+		AttrNumber attribute = attributes[at];
+		int read = 0;
+
+		layout[at] = (ColumnOrigin){NOT_FED, encoding_kind(source->encodings[at]),
+									attribute == KIND_ATTRIBUTE ? member->kind : 0};
+		if (attribute < 0)
+			continue;
+		while (read < count && attributes[read] != attribute)
+			read++;
+		attributes[read] = attribute;
+		count = Max(count, read + 1);
+		layout[at].fed = read;
+	}
+	request->column_count = count;
+	if (count == 0 && source->column_count > 0)
+		attributes[request->column_count++] = PRESENCE_ATTRIBUTE;
+	source->has_layout |= count < source->column_count;
+	if (source->has_layout)
+		connection_send(request->connection,
+						(Request){REQUEST_LAYOUT, request->pipeline, .size = size}, layout);
+}
+
+static void
+begin_table(Source *source, const Member *member)
+{
+	AttrNumber *attributes = table_attributes(source, member);
+
+	lay_out(source, member, attributes);
+	source->request.table = member_table(member);
+	source->request.attributes = attributes;
 	source->table = table_feed_begin(&source->request, &source->pace, source->totals);
 }
 
 /* Returns whether the table has more. The scan never runs, so its instruments are kept here. */
 static bool
-feed_table(Source *source, ScanState *scan)
+feed_table(Source *source, const Member *member)
 {
-	Instrumentation *instrument = scan->ps.instrument;
+	Instrumentation *instrument = member->scan->ps.instrument;
 	MemoryContext caller = MemoryContextSwitchTo(source->table_memory);
 	uint64 rows_before = source->table != NULL ? table_feed_rows(source->table) : 0;
 	uint64 rows;
@@ -133,11 +174,11 @@ feed_table(Source *source, ScanState *scan)
 	if (instrument != NULL)
 		InstrStartNode(instrument);
 	if (source->table == NULL)
-		begin_table(source, scan);
+		begin_table(source, member);
 	more = table_feed_round(source->table);
 	rows = table_feed_rows(source->table) - rows_before;
-	if (pgstat_should_count_relation(scan->ss_currentRelation))
-		pending_rows_read(scan->ss_currentRelation) += (int64) rows;
+	if (pgstat_should_count_relation(member_table(member)))
+		pending_rows_read(member_table(member)) += (int64) rows;
 	if (instrument != NULL)
 		InstrStopNode(instrument, (double) rows);
 	MemoryContextSwitchTo(caller);
@@ -150,28 +191,29 @@ feed_tables(Source *source)
 {
 	uint64 streamed = source->totals->pages_streamed;
 
-	while (source->scans != NIL && source->totals->pages_streamed == streamed &&
+	while (source->members != NIL && source->totals->pages_streamed == streamed &&
 		   connection_is_sound(source->request.connection) &&
-		   !feed_table(source, linitial(source->scans)))
+		   !feed_table(source, linitial(source->members)))
 	{
 		MemoryContextReset(source->table_memory);
 		source->table = NULL;
-		source->scans = list_delete_first(source->scans);
+		source->members = list_delete_first(source->members);
 	}
-	return source->scans != NIL;
+	return source->members != NIL;
 }
 
 static void
-append_row(Source *source, TupleTableSlot *row, const AttrNumber *attributes)
+append_row(Source *source, TupleTableSlot *row, const AttrNumber *attributes, int kind)
 {
 	builder_reserve(source->builder, 1);
-	for (int column = 0; column < source->request.column_count; column++)
+	for (int column = 0; column < source->column_count; column++)
 	{
 		AttrNumber attribute = attributes[column];
-		bool is_null = false;
-		Datum datum = attribute == PRESENCE_ATTRIBUTE ? BoolGetDatum(true)
-					  : attribute == RANK_ATTRIBUTE	  ? Int64GetDatum((int64) source->rows_fed)
-													  : slot_getattr(row, attribute, &is_null);
+		bool is_null = attribute == NO_ATTRIBUTE;
+		Datum datum = attribute > 0					? slot_getattr(row, attribute, &is_null)
+					  : attribute == RANK_ATTRIBUTE ? Int64GetDatum((int64) source->rows_fed)
+					  : attribute == KIND_ATTRIBUTE ? Int32GetDatum(kind)
+													: BoolGetDatum(true);
 
 		builder_append(source->builder, column, &datum, is_null ? &is_null : NULL, 1);
 	}
@@ -204,7 +246,7 @@ feed_rows(Source *source)
 								  : replay_next(source->leaf, source->is_recorded);
 
 		if (!TupIsNull(row))
-			append_row(source, row, source->attributes);
+			append_row(source, row, source->attributes, 0);
 		more = !TupIsNull(row) && source->rows_fed < source->most_rows;
 	}
 	MemoryContextSwitchTo(caller);
@@ -215,27 +257,28 @@ feed_rows(Source *source)
 
 /* The table's first rows, which are the same each time. */
 static void
-sample_table(Source *source, const ScanState *node)
+sample_table(Source *source, const Member *member)
 {
-	Relation table = node->ss_currentRelation;
+	Instrumentation *instrument = member->scan->ps.instrument;
+	Relation table = member_table(member);
 	TableScanDesc scan =
 		table_beginscan_strat(table, source->request.snapshot, 0, NULL, true, false);
 	TupleTableSlot *row = table_slot_create(table, NULL);
-	const AttrNumber *attributes = table_attributes(source, node);
+	const AttrNumber *attributes = table_attributes(source, member);
 	uint64 rows_before = source->rows_fed;
 
-	if (node->ps.instrument != NULL)
-		InstrStartNode(node->ps.instrument);
+	if (instrument != NULL)
+		InstrStartNode(instrument);
 	while (source->rows_fed < source->most_rows &&
 		   connection_is_sound(source->request.connection) &&
 		   table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
-		append_row(source, row, attributes);
+		append_row(source, row, attributes, member->kind);
 		if (builder_is_full(source->builder))
 			send_rows(source);
 	}
-	if (node->ps.instrument != NULL)
-		InstrStopNode(node->ps.instrument, (double) (source->rows_fed - rows_before));
+	if (instrument != NULL)
+		InstrStopNode(instrument, (double) (source->rows_fed - rows_before));
 	ExecDropSingleTupleTableSlot(row);
 	table_endscan(scan);
 }
@@ -245,7 +288,7 @@ feed_sample(Source *source)
 {
 	ListCell *cell;
 
-	foreach(cell, source->scans)
+	foreach(cell, source->members)
 		if (source->rows_fed < source->most_rows)
 			sample_table(source, lfirst(cell));
 	send_rows(source);
@@ -297,7 +340,7 @@ source_feed(Source *source)
 {
 	if (OidIsValid(source->leaf->index))
 		return feed_through_index(source);
-	if (source->leaf->scans == NIL)
+	if (source->leaf->members == NIL)
 		return feed_rows(source);
 	if (source->builder == NULL)
 		return feed_tables(source);

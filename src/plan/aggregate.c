@@ -64,7 +64,8 @@ const char *
 aggregate_add_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups,
 				   const GroupPathExtraData *extra)
 {
-	Aggregating what = {query_group_clause(root), .target = groups->reltarget, .having = (List *) extra->havingQual};
+	Aggregating what = {query_group_clause(root), .target = groups->reltarget,
+						.having = (List *) extra->havingQual};
 
 	if (root->parse->groupClause != NIL && what.clauses == NIL)
 		return "its groups cannot be hashed";

@@ -60,8 +60,8 @@ static bool
 add_itself(const Search *search, Node *node)
 {
 	if (!(type_equality_is_identity(node) || exprType(node) == NUMERICOID) ||
-		(!is_column(node) && (search->place == PLACE_BOUND ||
-							  (search->place == PLACE_GUARDED && expression_may_raise(node, NIL)))) ||
+		(!is_column(node) && (search->place == PLACE_BOUND || (search->place == PLACE_GUARDED &&
+															   expression_may_raise(node, NIL)))) ||
 		!device_can_group_by(search->found->root, (Expr *) node))
 		return false;
 	add(search->found, list_make1(node), list_make1(node));
@@ -102,8 +102,8 @@ call_of(Oid function, Oid type, List *arguments)
 static Expr *
 field_of(Node *time, const char *unit)
 {
-	Const *name = makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, CStringGetTextDatum(unit),
-							false, false);
+	Const *name =
+		makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, CStringGetTextDatum(unit), false, false);
 
 	return call_of(exprType(time) == TIMESTAMPOID ? F_EXTRACT_TEXT_TIMESTAMP
 												  : F_EXTRACT_TEXT_TIMESTAMPTZ,
@@ -116,9 +116,9 @@ parts_shown(Node *time, const char *format)
 {
 	static const char *const finest[] = {"ss", "ms", "us", "ff", "tz", "of", NULL};
 	static const char *const hours[] = {"hh", "am", "pm", "a.m", "p.m", NULL};
-	List *parts = list_make1(
-		call_of(exprType(time) == TIMESTAMPOID ? F_DATE_TIMESTAMP : F_DATE_TIMESTAMPTZ, DATEOID,
-				list_make1(time)));
+	List *parts =
+		list_make1(call_of(exprType(time) == TIMESTAMPOID ? F_DATE_TIMESTAMP : F_DATE_TIMESTAMPTZ,
+						   DATEOID, list_make1(time)));
 
 	format = asc_tolower(format, strlen(format));
 	if (has_any(format, hours))

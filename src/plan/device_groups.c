@@ -209,8 +209,9 @@ device_groups_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const A
 	path->startup_cost = what->startup;
 	path->total_cost = what->total;
 	/* The task sizes its table by the chain's rows, so those are the groups before HAVING. */
-	chain->rows = Min(what->rows / Max(clauselist_selectivity(root, what->having, 0, JOIN_INNER, NULL),
-									   DBL_EPSILON),
-					  Max(input->rel->rows, 1));
+	chain->rows =
+		Min(what->rows /
+				Max(clauselist_selectivity(root, what->having, 0, JOIN_INNER, NULL), DBL_EPSILON),
+			Max(input->rel->rows, 1));
 	return path;
 }

@@ -51,8 +51,7 @@ level_may_group_early(const QueryLevel *level, void *unused)
 {
 	const Query *query = level->query;
 
-	return query->groupingSets != NIL ||
-		   ((query->hasAggs || query->groupClause != NIL) && combined_source(query) != NULL);
+	return (query->hasAggs || query->groupClause != NIL) && combined_source(query) != NULL;
 }
 
 bool
@@ -265,7 +264,7 @@ split_level(const QueryLevel *level, void *unused)
 	Split split = {level};
 	ListCell *cell;
 
-	if (!level_may_group_early(level, NULL) || level->query->rtable == NIL ||
+	if (!level_may_group_early(level, NULL) || !arms_match_columns(combined_source(level->query)) ||
 		level->query->hasModifyingCTE || level->query->hasRecursive)
 		return false;
 	upper = copyObject(level->query);
@@ -285,19 +284,8 @@ split_level(const QueryLevel *level, void *unused)
 	if (!level_is_harmless(&(QueryLevel){lower, level->outer}) || !row_sources_are_harmless(level))
 		return false;
 
-	if (combined_source(lower) != NULL && arms_match_columns(combined_source(lower)))
-	{
-		lower->cteList = NIL;
-		lower = group_each_arm(lower);
-	}
-	else if (upper->groupingSets == NIL)
-		return false;
-	else
-	{
-		upper->cteList = NIL;
-		IncrementVarSublevelsUp((Node *) lower, 1, 1);
-	}
-	upper->rtable = list_make1(entry_of_subquery(lower));
+	lower->cteList = NIL;
+	upper->rtable = list_make1(entry_of_subquery(group_each_arm(lower)));
 	upper->jointree = makeFromExpr(list_make1(reference_to(LOWER_ENTRY)), NULL);
 	if (split.keys != NULL)
 	{

@@ -1,7 +1,6 @@
 /*
- * Splits an aggregation that the device cannot have whole, so that it has the lower part: under
- * ROLLUP, CUBE or GROUPING SETS, one grouping by all their keys, and over a UNION ALL, one for each
- * arm. PostgreSQL then adds up groups, and not rows.
+ * Splits an aggregation of a UNION ALL, so that the device groups each arm, whatever it joins.
+ * PostgreSQL then adds up groups, and not rows.
  */
 #ifndef GPUJOIN_EARLY_GROUPS_H
 #define GPUJOIN_EARLY_GROUPS_H

@@ -55,8 +55,7 @@ scan_recipe(PlannerInfo *root, RelOptInfo *rel)
 	if (has_lower_groups(rel))
 		return leaf_recipe(root, rel);
 	recipe = leaf_recipe(root, rel);
-	return recipe->path->pathtype == T_SeqScan || recipe->path->pathtype == T_Append ? recipe
-																					 : NULL;
+	return recipe->reads_tables ? recipe : NULL;
 }
 
 /* The relation's best recipe, unless PostgreSQL's own plan is too cheap to be worth asking. */

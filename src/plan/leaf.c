@@ -2,13 +2,18 @@
 
 #include "plan/leaf.h"
 
+#include "compile/expression.h"
+#include "compile/raising.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "plan/cost.h"
 #include "plan/hazards.h"
 #include "plan/lower_groups.h"
+#include "plan/simple_subquery.h"
 #include "settings.h"
 
 /* An index must win clearly, because reading through it leaves nothing in the cache. */
@@ -37,56 +42,97 @@ is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
 	return true;
 }
 
-/* The node reads members itself only if they differ in nothing but their columns. */
-static bool
-look_alike(const RelOptInfo *first, const RelOptInfo *other)
+/* The tables that a leaf would scan. */
+typedef struct Reading
 {
-	ListCell *ours;
-	ListCell *theirs;
+	List *tables; /* RelOptInfos, and beside each its query level */
+	List *roots;
+	List *restrictions; /* of every level */
+} Reading;
 
-	forboth(ours, first->reltarget->exprs, theirs, other->reltarget->exprs)
-		if (nodeTag(lfirst(ours)) != nodeTag(lfirst(theirs)) ||
-			exprTypmod(lfirst(ours)) != exprTypmod(lfirst(theirs)) ||
-			(IsA(lfirst(ours), Const) && !equal(lfirst(ours), lfirst(theirs))))
+static Path *scans_of(PlannerInfo *root, RelOptInfo *rel, Reading *reading);
+
+static bool
+all_run_on_device(List *expressions)
+{
+	ListCell *cell;
+
+	foreach(cell, expressions)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const) && !runs_on_device(lfirst(cell)))
 			return false;
-	return list_length(first->baserestrictinfo) == list_length(other->baserestrictinfo);
+	return true;
 }
 
-/* The members of an inherited or partitioned table, or of a UNION ALL, if all are plain tables. */
-static List *
-member_tables(PlannerInfo *root, const RelOptInfo *rel)
+/* The members of an inherited or partitioned table, or of a UNION ALL. */
+static Path *
+scans_of_members(PlannerInfo *root, RelOptInfo *rel, const AppendPath *append, Reading *reading)
 {
-	List *members = NIL;
+	List *scans = NIL;
+	Path *path;
 	ListCell *cell;
-	ListCell *member;
 
-	foreach(cell, rel->pathlist)
+	foreach(cell, append->subpaths)
 	{
-		AppendPath *append = lfirst(cell);
+		RelOptInfo *member = ((Path *) lfirst(cell))->parent;
 
-		if (!IsA(append, AppendPath) || append->path.param_info != NULL)
-			continue;
-		foreach(member, append->subpaths)
-		{
-			members = lappend(members, ((Path *) lfirst(member))->parent);
-			if (!is_plain_table(root, llast(members)) ||
-				!look_alike(linitial(members), llast(members)))
-				return NIL;
-		}
-		break;
+		if (!IS_SIMPLE_REL(member) ||
+			(rel->rtekind == RTE_SUBQUERY && !all_run_on_device(member->reltarget->exprs)))
+			return NULL;
+		scans = lappend(scans, scans_of(root, member, reading));
+		if (llast(scans) == NULL)
+			return NULL;
 	}
-	return members;
+	path = (Path *) create_append_path(root, rel, scans, NIL, NIL, NULL, 0, false, -1);
+	/* The outputs of a query's last step may have replaced the relation's own, but not theirs. */
+	if (equal(append->path.pathtarget->exprs, rel->reltarget->exprs))
+		return path;
+	path->pathtarget = append->path.pathtarget;
+	return (Path *) create_projection_path(root, rel, path, rel->reltarget);
 }
 
 static Path *
-append_of_scans(PlannerInfo *root, RelOptInfo *rel, List *tables)
+scans_of_subquery(PlannerInfo *root, RelOptInfo *rel, Reading *reading)
 {
-	List *scans = NIL;
+	RelOptInfo *only = subquery_only_relation(rel);
+	Path *scans;
+
+	if (only == NULL || !bms_is_empty(rel->lateral_relids) ||
+		(IS_OTHER_REL(rel)
+			 ? !all_run_on_device(list_concat(extract_actual_clauses(only->baserestrictinfo, false),
+											  only->reltarget->exprs))
+			 : expression_may_raise((Node *) only->reltarget->exprs, NIL)) ||
+		(scans = scans_of(rel->subroot, only, reading)) == NULL)
+		return NULL;
+	return (Path *) subquery_scan_path(root, rel, scans);
+}
+
+/* A path that only scans plain tables from end to end, or NULL. */
+static Path *
+scans_of(PlannerInfo *root, RelOptInfo *rel, Reading *reading)
+{
 	ListCell *cell;
 
-	foreach(cell, tables)
-		scans = lappend(scans, create_seqscan_path(root, lfirst(cell), NULL, 0));
-	return (Path *) create_append_path(root, rel, scans, NIL, NIL, NULL, 0, false, -1);
+	check_stack_depth();
+	if (!IS_SIMPLE_REL(rel) || IS_DUMMY_REL(rel))
+		return NULL;
+	reading->restrictions = list_concat(reading->restrictions, rel->baserestrictinfo);
+	if (is_plain_table(root, rel))
+	{
+		reading->tables = lappend(reading->tables, rel);
+		reading->roots = lappend(reading->roots, root);
+		return create_seqscan_path(root, rel, NULL, 0);
+	}
+	if (rel->subroot != NULL)
+		return scans_of_subquery(root, rel, reading);
+	foreach(cell, rel->pathlist)
+	{
+		Path *path = IsA(lfirst(cell), ProjectionPath) ? ((ProjectionPath *) lfirst(cell))->subpath
+													   : lfirst(cell);
+
+		if (IsA(path, AppendPath) && path->param_info == NULL)
+			return scans_of_members(root, rel, (AppendPath *) path, reading);
+	}
+	return NULL;
 }
 
 /* The node reads such a path's tables itself, whatever they were costed as. */
@@ -95,10 +141,14 @@ only_scans(const Path *path)
 {
 	ListCell *cell;
 
+	if (IsA(path, SubqueryScanPath))
+		return only_scans(((const SubqueryScanPath *) path)->subpath);
+	if (IsA(path, ProjectionPath))
+		return only_scans(((const ProjectionPath *) path)->subpath);
 	if (!IsA(path, AppendPath))
 		return path->pathtype == T_SeqScan;
 	foreach(cell, ((const AppendPath *) path)->subpaths)
-		if (((Path *) lfirst(cell))->pathtype != T_SeqScan)
+		if (!only_scans(lfirst(cell)))
 			return false;
 	return true;
 }
@@ -110,11 +160,12 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	Path *cheapest = rel->cheapest_total_path;
 	bool forced = gpujoin_settings.mode == MODE_FORCE;
 	bool stops = examine_query(root)->may_stop_early || input_may_be_endless(root, rel);
-	bool is_table = is_plain_table(root, rel);
 	Cost tiny = forced ? 0 : cost_of_tiny_partitions(cheapest);
-	List *tables = NIL;
+	Reading reading = {NIL};
+	Path *scans = NULL;
 	Cost cost = 0;
 	ListCell *cell;
+	ListCell *level;
 
 	*recipe = (Recipe){rel,
 					   rel->reltarget,
@@ -133,10 +184,10 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	}
 	recipe->run_cost += tiny;
 	if (tiny == 0)
-		tables = is_table ? list_make1(rel) : member_tables(root, rel);
-	foreach(cell, tables)
-		cost += cost_of_table(root, lfirst(cell), &recipe->run_cost);
-	if (tables == NIL ||
+		scans = scans_of(root, rel, &reading);
+	forboth(cell, scans != NULL ? reading.tables : NIL, level, reading.roots)
+		cost += cost_of_table(lfirst(level), lfirst(cell), &recipe->run_cost);
+	if (scans == NULL ||
 		(!forced && (!enable_seqscan || (cost > recipe_cost(recipe) && !only_scans(cheapest)))))
 	{
 		recipe->hazard_if_source = stops && input_is_hazardous(root, rel);
@@ -145,15 +196,11 @@ leaf_recipe(PlannerInfo *root, RelOptInfo *rel)
 	}
 
 	recipe->rows_read = 0;
-	foreach(cell, tables)
-	{
-		const RelOptInfo *table = lfirst(cell);
-
-		recipe->hazard_if_source |= stops && conditions_are_hazardous(table->baserestrictinfo);
-		recipe->rows_read += table->tuples;
-	}
-	recipe->path =
-		is_table ? create_seqscan_path(root, rel, NULL, 0) : append_of_scans(root, rel, tables);
+	foreach(cell, reading.tables)
+		recipe->rows_read += ((RelOptInfo *) lfirst(cell))->tuples;
+	recipe->hazard_if_source = stops && conditions_are_hazardous(reading.restrictions);
+	recipe->path = scans;
+	recipe->reads_tables = true;
 	recipe->build_cost = 0;
 	recipe->run_cost = cost;
 	return recipe;

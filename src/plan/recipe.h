@@ -21,7 +21,8 @@ typedef struct Recipe
 	/* Reading ahead of the query could raise an error, or never end. */
 	bool hazard_if_source;
 	bool hazard_if_built;
-	Oid index; /* that a table is read through */
+	bool reads_tables; /* a leaf whose rows need not pass through the executor */
+	Oid index;		   /* that a table is read through */
 
 	/* A join. */
 	struct Recipe *outer;

@@ -41,7 +41,8 @@ dependent_columns(PlannerInfo *root, const Aggregating *whole)
 {
 	Dependents dependents = {aggregating_keys(whole)};
 
-	collect_dependents(before_grouping_sets(root, (Node *) aggregating_outputs(whole)), &dependents);
+	collect_dependents(before_grouping_sets(root, (Node *) aggregating_outputs(whole)),
+					   &dependents);
 	return dependents.columns;
 }
 
@@ -72,13 +73,13 @@ lower_aggregation(const PartialTotals *totals, List *dependents, const Recipe *i
 		lower.clauses = lappend(lower.clauses, clause);
 		add_column_to_pathtarget(lower.input, lfirst(cell), clause->tleSortGroupRef);
 	}
-	lower.input = with_columns(
-		root, lower.input,
-		list_concat(pull_var_clause((Node *) totals->aggregates,
-									PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS),
-					values));
-	lower.target = with_columns(root, create_empty_pathtarget(),
-								list_concat_copy(values, totals->aggregates));
+	lower.input =
+		with_columns(root, lower.input,
+					 list_concat(pull_var_clause((Node *) totals->aggregates,
+												 PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS),
+								 values));
+	lower.target =
+		with_columns(root, create_empty_pathtarget(), list_concat_copy(values, totals->aggregates));
 	return lower;
 }
 

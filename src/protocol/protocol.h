@@ -23,6 +23,7 @@ typedef enum RequestKind
 	REQUEST_BEGIN,		/* a TaskSpec; the reply's value names the task */
 	REQUEST_FEED,		/* a chunk for any connection's task; value: whether the cache took it */
 	REQUEST_RESIDENT,	/* a ResidentQuery; value: the resident rows that joined the input */
+	REQUEST_LAYOUT,		/* a ColumnOrigin for each source column, for the input that follows */
 	REQUEST_REVALIDATE, /* the StalePieces of REPLY_STALE */
 	REQUEST_RUN,		/* work on the pipeline's input */
 	REQUEST_ANSWER,		/* a chunk of answers to REPLY_QUESTIONS; flags: the step */
@@ -155,6 +156,16 @@ chunk_column(const ChunkHead *chunk, uint32_t index, char *address)
 		column.base = (int64_t) (uintptr_t) (address + chunk_columns_end(chunk));
 	return column;
 }
+
+#define NOT_FED (-1)
+
+/* Where a pipeline gets a column from, if chunks do not have just its own. */
+typedef struct ColumnOrigin
+{
+	int32_t fed;   /* a column of the chunks, or NOT_FED for the same value in every row */
+	uint32_t kind; /* of that value; a string is empty */
+	int64_t constant;
+} ColumnOrigin;
 
 #define MOST_DEVICES 16
 

@@ -104,6 +104,29 @@ input_add_range(Input *input, uint32_t first_row, uint32_t end_row)
 	APPEND(input->ranges, input->range_count, range);
 }
 
+void
+input_append(Input *input, Input *more)
+{
+	uint32_t width;
+
+	if (input->chunk_count == 0)
+	{
+		*input = *more;
+		*more = (Input){0};
+		return;
+	}
+	width = input->column_count / input->chunk_count;
+	input->transient |= more->transient;
+	for (uint32_t at = 0; at < more->range_count; at++)
+	{
+		const SourceRange *range = &more->ranges[at];
+
+		if (at == 0 || range->chunk != range[-1].chunk)
+			input_add_chunk(input, more->columns + (size_t) range->chunk * width, width);
+		input_add_range(input, range->first_row, range->end_row);
+	}
+}
+
 Input
 input_take_device(Input *input, uint32_t ordinal)
 {

@@ -71,6 +71,7 @@ pipeline_run_free(PipelineRun *run)
 	spill_free(run->spill);
 	derived_release(stream, run->resident);
 	free(run->origins);
+	free(run->layout.origins);
 	free(run->pinned);
 	free(run);
 }

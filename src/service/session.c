@@ -25,13 +25,6 @@ typedef struct Session
 	Task *task;
 } Session;
 
-typedef struct FedChunk
-{
-	const ChunkHead *head;
-	Column **columns;
-	bool cached;
-} FedChunk;
-
 static Reply
 failed(Failure failure)
 {
@@ -62,74 +55,60 @@ piece_is_whole(const ChunkHead *chunk, const PieceHead *head)
 	return true;
 }
 
-static void
-add_fed_chunk(Input *input, void *argument)
+/* Gives chunks of so many columns to the request's pipeline, if it has one, and clears them. */
+static Reply
+deliver(Session *session, const Request *request, Input *input, uint32_t columns, Reply success)
 {
-	const FedChunk *chunk = argument;
+	Layout layout = task_layout(request->task, request->pipeline);
+	Reply reply = success;
 
-	input_add_chunk(input, chunk->columns, chunk->head->column_count);
-	input_add_range(input, 0, chunk->head->rows);
-	input->transient |= !chunk->cached;
+	if (layout.origins != NULL && !layout_fits(&layout, columns))
+		reply = failed(FAILURE_PROTOCOL);
+	else if (layout.origins != NULL && !layout_apply(&layout, session->arguments, input))
+		reply = failed(FAILURE_DEVICE_MEMORY);
+	else if (request->task != 0)
+		reply = task_add_input(request->task, request->pipeline,
+							   layout.origins != NULL ? layout.count : columns, input)
+					? success
+					: failed(FAILURE_PROTOCOL);
+	input_clear(session->stream, input);
+	free(layout.origins);
+	return reply;
 }
 
 static Reply
 serve_feed(Session *session, const Request *request)
 {
-	FedChunk chunk = {.head = (const ChunkHead *) session->peer.buffer->data};
+	const ChunkHead *chunk = (const ChunkHead *) session->peer.buffer->data;
 	const PieceHead *piece = NULL;
-	uint32_t count;
+	Input input = {0};
+	Column **columns;
 	Stream *stream;
-	Reply reply = failed(FAILURE_DEVICE_MEMORY);
 
-	if (!chunk_is_whole(chunk.head, request->size))
+	if (!chunk_is_whole(chunk, request->size))
 		return failed(FAILURE_PROTOCOL);
-	if (chunk.head->piece_size > 0)
-		piece = (const PieceHead *) (session->peer.buffer->data + chunk_columns_end(chunk.head));
-	if (piece != NULL && !piece_is_whole(chunk.head, piece))
+	if (chunk->piece_size > 0)
+		piece = (const PieceHead *) (session->peer.buffer->data + chunk_columns_end(chunk));
+	if (piece != NULL && !piece_is_whole(chunk, piece))
 		return failed(FAILURE_PROTOCOL);
 
-	count = chunk.head->column_count;
 	stream = session
 				 ->arguments[piece != NULL ? cache_device_of(piece)
 										   : session->chunks_fed++ % device.count]
 				 .stream;
-	chunk.columns = host_allocate(count, sizeof(Column *));
-	if (chunk_upload(stream, chunk.head, chunk.columns))
+	columns = host_allocate(chunk->column_count, sizeof(Column *));
+	if (!chunk_upload(stream, chunk, columns))
 	{
-		chunk.cached = piece != NULL && cache_admit(stream, piece, chunk.columns, count);
-		reply = request->task == 0 || task_add_input(request->task, request->pipeline, count,
-													 add_fed_chunk, &chunk)
-					? done(chunk.cached, 0)
-					: failed(FAILURE_PROTOCOL);
-		for (uint32_t column = 0; column < count; column++)
-			column_release(stream, chunk.columns[column]);
+		free(columns);
+		return failed(FAILURE_DEVICE_MEMORY);
 	}
-	free(chunk.columns);
-	return reply;
-}
-
-/* Resident pieces are the first input of a pipeline, or follow others that are still waiting. */
-static void
-add_resident(Input *input, void *argument)
-{
-	Input *resident = argument;
-	uint32_t width;
-
-	if (input->chunk_count == 0)
-	{
-		*input = *resident;
-		*resident = (Input){0};
-		return;
-	}
-	width = input->column_count / input->chunk_count;
-	for (uint32_t at = 0; at < resident->range_count; at++)
-	{
-		const SourceRange *range = &resident->ranges[at];
-
-		if (at == 0 || range->chunk != range[-1].chunk)
-			input_add_chunk(input, resident->columns + (size_t) range->chunk * width, width);
-		input_add_range(input, range->first_row, range->end_row);
-	}
+	input.transient = piece == NULL || !cache_admit(stream, piece, columns, chunk->column_count);
+	input_add_chunk(&input, columns, chunk->column_count);
+	input_add_range(&input, 0, chunk->rows);
+	for (uint32_t column = 0; column < chunk->column_count; column++)
+		column_release(stream, columns[column]);
+	free(columns);
+	return deliver(session, request, &input, chunk->column_count, done(!input.transient, 0));
 }
 
 static Reply
@@ -138,20 +117,26 @@ serve_resident(Session *session, const Request *request)
 	const ResidentQuery *query = (const ResidentQuery *) session->peer.buffer->data;
 	Input resident = {0};
 	uint32_t column_count = query->column_count;
-	uint64_t rows = 0;
 	uint64_t stale_size;
-	bool added;
 
 	if (request->size != resident_query_size(column_count, query->segment_count))
 		return failed(FAILURE_PROTOCOL);
 	if ((stale_size = cache_lookup(session->stream, &session->peer.buffer, &resident)) > 0)
 		return (Reply){.kind = REPLY_STALE, .size = stale_size};
-	for (uint32_t at = 0; at < resident.range_count; at++)
-		rows += resident.ranges[at].end_row - resident.ranges[at].first_row;
-	added = request->task == 0 ||
-			task_add_input(request->task, request->pipeline, column_count, add_resident, &resident);
-	input_clear(session->stream, &resident);
-	return added ? done(rows, request->size) : failed(FAILURE_PROTOCOL);
+	return deliver(session, request, &resident, column_count,
+				   done(input_rows(&resident), request->size));
+}
+
+static Reply
+serve_layout(const Session *session, const Request *request)
+{
+	uint32_t count = session->task->pipelines[request->pipeline].source_column_count;
+
+	if (request->size != count * sizeof(ColumnOrigin))
+		return failed(FAILURE_PROTOCOL);
+	task_set_layout(session->task->runs[request->pipeline],
+					(Layout){(ColumnOrigin *) session->peer.buffer->data, count});
+	return done(0, 0);
 }
 
 static void
@@ -232,6 +217,8 @@ serve_task(Session *session, const Request *request)
 		return failed(FAILURE_PROTOCOL);
 	if (request->kind == REQUEST_REPORT)
 		return serve_report(session);
+	if (request->kind == REQUEST_LAYOUT)
+		return serve_layout(session, request);
 	if (request->kind == REQUEST_BOUND)
 		return serve_bound(session, request);
 	if (request->kind == REQUEST_RUN)
@@ -291,6 +278,7 @@ serve(Session *session, const Request *request)
 		case REQUEST_REVALIDATE:
 			cache_revalidate(session->stream, session->peer.buffer->data, request->size);
 			return done(0, 0);
+		case REQUEST_LAYOUT:
 		case REQUEST_RUN:
 		case REQUEST_ANSWER:
 		case REQUEST_BOUND:

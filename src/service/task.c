@@ -207,20 +207,58 @@ task_begin(Task *previous, const TaskSpec *spec, uint64_t size, Arguments *argum
 	return task;
 }
 
-bool
-task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,
-			   void (*add)(Input *input, void *argument), void *argument)
+/* The caller holds the registry's lock. */
+static PipelineRun *
+find_run(uint64_t id, uint32_t pipeline)
 {
-	Task *task;
+	Task *task = registry;
+
+	while (task != NULL && task->id != id)
+		task = task->next;
+	return task != NULL && pipeline < task->pipeline_count ? task->runs[pipeline] : NULL;
+}
+
+static Layout
+copy_layout(Layout layout)
+{
+	if (layout.origins != NULL)
+		layout.origins = host_duplicate(layout.origins, layout.count * sizeof(ColumnOrigin));
+	return layout;
+}
+
+void
+task_set_layout(PipelineRun *run, Layout layout)
+{
+	pthread_mutex_lock(&registry_lock);
+	free(run->layout.origins);
+	run->layout = copy_layout(layout);
+	pthread_mutex_unlock(&registry_lock);
+}
+
+Layout
+task_layout(uint64_t id, uint32_t pipeline)
+{
+	const PipelineRun *run;
+	Layout layout = {NULL};
+
+	pthread_mutex_lock(&registry_lock);
+	if ((run = find_run(id, pipeline)) != NULL)
+		layout = copy_layout(run->layout);
+	pthread_mutex_unlock(&registry_lock);
+	return layout;
+}
+
+bool
+task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count, Input *input)
+{
+	PipelineRun *run;
 	bool fits;
 
 	pthread_mutex_lock(&registry_lock);
-	for (task = registry; task != NULL && task->id != id; task = task->next)
-		;
-	fits = task != NULL && pipeline < task->pipeline_count &&
-		   task->pipelines[pipeline].source_column_count == column_count;
+	run = find_run(id, pipeline);
+	fits = run != NULL && run->task->pipelines[pipeline].source_column_count == column_count;
 	if (fits)
-		add(&task->runs[pipeline]->waiting, argument);
+		input_append(&run->waiting, input);
 	pthread_mutex_unlock(&registry_lock);
 	return fits;
 }

@@ -10,6 +10,7 @@
 #include "service/batch_state.h"
 #include "service/derived.h"
 #include "service/groups.h"
+#include "service/layout.h"
 #include "service/spill.h"
 
 /* The depth at which a leg of a pipeline ends. */
@@ -25,7 +26,8 @@ typedef struct PipelineRun
 	const PipelineSpec *spec;
 	Owner memory; /* of the stages */
 	Owner sink_memory;
-	Input waiting;	 /* under the registry's lock */
+	Input waiting; /* these two are under the registry's lock */
+	Layout layout;
 	Column **pinned; /* cached columns, which the sink may point into */
 	uint32_t pinned_count;
 	uint64_t source_rows;
@@ -113,9 +115,11 @@ extern void task_end(Task *task);
 /* The same task on a device. */
 extern Task *task_on_device(Task *task, uint32_t ordinal);
 
-/* Calls `add` on a pipeline's waiting input, if there is such a pipeline with that many columns. */
-extern bool task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,
-						   void (*add)(Input *input, void *argument), void *argument);
+/* Both take a copy. The second has no origins if there is no such pipeline. */
+extern void task_set_layout(PipelineRun *run, Layout layout);
+extern Layout task_layout(uint64_t id, uint32_t pipeline);
+/* Adds to a pipeline's waiting input, if there is such a pipeline with that many columns. */
+extern bool task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count, Input *input);
 extern Input task_take_input(PipelineRun *run);
 
 static inline Op

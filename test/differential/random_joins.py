@@ -9,6 +9,7 @@ from .random_values import constant
 MAX_ROWS = 150_000
 MAX_PAIRS = 400_000  # that a nested loop may have to check
 MAX_RESCANS = 2_000
+UNION_SHARE = 0.08
 JOIN_KINDS = ("JOIN",) * 4 + ("LEFT JOIN",) * 3 + ("RIGHT JOIN", "FULL JOIN")
 COMPARABLE_ACROSS = ({"int", "wide"}, {"int", "numeric"}, {"int", "float"}, {"date", "time"})
 
@@ -86,6 +87,8 @@ class Joins:
         alias = f"r{len(self.used)}"
         self.used.append(table)
         columns = [replace(column, sql=f"{alias}.{column.sql}") for column in table.columns]
+        if rng.random() < UNION_SHARE:
+            return self._union(table, alias, columns)
         if rng.random() < 0.8:
             return Relation(f"{table.name} {alias}", columns, table.rows)
 
@@ -100,6 +103,30 @@ class Joins:
         fence = " OFFSET 0" if rng.random() < 0.2 else ""
         subquery = f"(SELECT {select_list} FROM {table.name}{where}{fence}) {alias}"
         return Relation(subquery, columns, table.rows)
+
+    def _union(self, table, alias, columns):
+        """Appends rows of other tables, with columns, constants and expressions of the same types."""
+        rng = self.rng
+        arms = [f"SELECT * FROM {table.name}{self._maybe_where(table, 0.3)}"]
+        added = 0
+        for other in rng.choices(
+            self.tables, [1 / (t.rows + 50) for t in self.tables], k=rng.randint(1, 2)
+        ):
+            self.used.append(other)
+            added += other.rows
+            values = ", ".join(self._value_like(column, other) for column in table.columns)
+            arms.append(f"SELECT {values} FROM {other.name}{self._maybe_where(other, 0.3)}")
+        columns = [replace(column, repeats=column.repeats + added) for column in columns]
+        return Relation(f"({' UNION ALL '.join(arms)}) {alias}", columns, table.rows + added)
+
+    def _value_like(self, model, table):
+        rng = self.rng
+        alike = [column.sql for column in table.columns if column.type == model.type]
+        if not alike or rng.random() < 0.1:
+            return f"({rng.choice(('NULL', model.type.value.format(k=7, g=1)))})::{model.type.sql}"
+        forms = ["{0}"] * 6 + ["coalesce({0}, {1})", "CASE WHEN id > 5 THEN {0} ELSE {1} END"]
+        forms += ["-{0}", "{0} % 7"] * (model.type.family == "int")
+        return f"({rng.choice(forms).format(*rng.choices(alike, k=2))})::{model.type.sql}"
 
     def _maybe_where(self, relation, chance):
         if self.rng.random() >= chance:

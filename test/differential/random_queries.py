@@ -8,6 +8,8 @@ MAX_PROJECTED_ROWS = 20_000
 CORRELATED_SHARE = 0.15
 SHARED_CTE_SHARE = 0.04
 SET_OPERATION_SHARE = 0.1
+HOST_VALUE_SHARE = 0.15
+TIME_FORMATS = ("YYYY-MM", "IYYY IW Dy", "DD HH24", "HH12:MI am", "MI:SS.US")
 
 # Which of several equal values stands for a group, a minimum or a tie depends on the order of the
 # rows. These give equal values one spelling.
@@ -65,6 +67,21 @@ def _value(rng, expressions, families=None):
     return column.sql, "{}" if column.type.equal_means_identical else canonical
 
 
+def _host_text(rng, expressions):
+    """Returns text that only PostgreSQL can compute."""
+    times = [column.sql for column in expressions.columns if column.type.family == "time"]
+    if times and rng.random() < 0.3:
+        return f"to_char({rng.choice(times)}, '{rng.choice(TIME_FORMATS)}')"
+    values = ", ".join(_value(rng, expressions)[0] for _ in range(rng.randint(1, 2)))
+    return f"left(md5(concat({values})), {rng.choice((1, 4))})"
+
+
+def _key(rng, expressions):
+    if rng.random() < HOST_VALUE_SHARE:
+        return _host_text(rng, expressions), "{}"
+    return _value(rng, expressions)
+
+
 def _projection(rng, expressions, source):
     values = [_value(rng, expressions) for _ in range(rng.randint(1, 5))]
     if rng.random() < 0.8:
@@ -88,25 +105,30 @@ def _set_operation(rng, expressions, source):
 
 
 def _aggregation(rng, expressions, source):
-    groups = [_value(rng, expressions) for _ in range(rng.choice((0, 0, 1, 1, 1, 2, 3)))]
+    groups = [_key(rng, expressions) for _ in range(rng.choice((0, 0, 1, 1, 1, 2, 3)))]
     # An integer constant in GROUP BY would name an output column.
     groups = [group for group in groups if not group[0].strip("(- )").isdigit()]
     outputs = [canonical.format(value) for value, canonical in groups]
     outputs += [_aggregate(rng, expressions) for _ in range(rng.randint(1, 4))]
     query = f"SELECT {', '.join(outputs)}{source}"
+    sets = rng.choice(("{}",) * 8 + ("ROLLUP ({})", "CUBE ({})"))
     if groups:
-        sets = rng.choice(("{}",) * 8 + ("ROLLUP ({})", "CUBE ({})"))
         query += "\nGROUP BY " + sets.format(", ".join(value for value, _ in groups))
     if rng.random() < 0.15:
         total = rng.choice(("count(*)", f"sum({expressions.of('int', 1)})"))
         query += f"\nHAVING {total} {rng.choice(COMPARISONS[1:])} {rng.randint(1, 5)}"
-    if groups and rng.random() < 0.15:
+    # Before 18, PostgreSQL does not sort by a key that folds to a constant, though a set nulls it.
+    if groups and rng.random() < 0.15 and sets == "{}":
         query += _order_and_limit(rng, len(outputs))
     return query
 
 
 def _aggregate(rng, expressions):
     only = f" FILTER (WHERE {expressions.condition(1)})" if rng.random() < 0.2 else ""
+    if rng.random() < HOST_VALUE_SHARE / 2:
+        forms = ("count({})", "sum(ascii({}))", "avg(ascii({}) / 7.0)", "max({})")
+        form = rng.choice((*forms, "string_agg(DISTINCT {}, '')"))
+        return form.format(_host_text(rng, expressions)) + only
     function = rng.choice(("count(*)", "count", "sum", "sum", "avg", "min", "max"))
     if function == "count(*)":
         return function + only

@@ -1,0 +1,47 @@
+/*
+ * Reads a plan that only scans heap tables, and filters and projects their rows, as one table.
+ *
+ * Its members, such as partitions or the arms of a UNION ALL, share the first one's attribute
+ * numbers. If they compute different things, a further attribute tells which kind a row is.
+ */
+#ifndef GPUJOIN_MEMBERS_H
+#define GPUJOIN_MEMBERS_H
+
+#include "nodes/execnodes.h"
+
+/* In place of an attribute: a column that is true, until an outer join makes it NULL. */
+#define PRESENCE_ATTRIBUTE 0
+/* Another: a row's place in the index that it was read through. */
+#define RANK_ATTRIBUTE (-1)
+/* Another: the kind of the row's member. */
+#define KIND_ATTRIBUTE (-2)
+/* For a column that only other members have, and that nothing reads in this one's rows. */
+#define NO_ATTRIBUTE (-3)
+
+typedef struct Member
+{
+	ScanState *scan;
+	int kind;
+	bool is_first;
+	List *shared; /* attribute numbers, and beside each the table's own */
+	List *own;
+} Member;
+
+typedef struct Members
+{
+	List *all;
+	List *outputs; /* TargetEntries; these two read the shared attributes */
+	List *filters;
+} Members;
+
+/* NULL if the plan does anything else. With `is_eager`, every output is needed for every row. */
+extern Members *members_read(PlanState *state, bool is_eager);
+extern AttrNumber member_attribute(const Member *member, AttrNumber shared);
+
+static inline Relation
+member_table(const Member *member)
+{
+	return member->scan->ss_currentRelation;
+}
+
+#endif

@@ -1,0 +1,28 @@
+#include "postgres.h"
+
+#include "plan/simple_subquery.h"
+
+#include "optimizer/planner.h"
+
+static bool
+has_later_steps(const PlannerInfo *root)
+{
+	Query *query = root->parse;
+
+	return query->hasAggs || query->hasWindowFuncs || query->hasTargetSRFs ||
+		   query->groupClause != NIL || query->groupingSets != NIL || root->hasHavingQual ||
+		   query->distinctClause != NIL || query->sortClause != NIL || limit_needed(query) ||
+		   query->rowMarks != NIL || query->setOperations != NULL;
+}
+
+RelOptInfo *
+subquery_only_relation(const RelOptInfo *rel)
+{
+	const PlannerInfo *root = rel->subroot;
+	int only;
+
+	if (root == NULL || has_later_steps(root) || root->init_plans != NIL ||
+		root->hasPseudoConstantQuals || !bms_get_singleton_member(root->all_baserels, &only))
+		return NULL;
+	return root->simple_rel_array[only];
+}
