@@ -109,9 +109,10 @@ SELECT aggregates_on_host(format(query, :'joined')) FROM unnest(ARRAY[
     'SELECT count(*) %s GROUP BY facts -> ''size''',
     'SELECT trim_scale(min(rate)) %s GROUP BY md5(email)',
     'SELECT length(string_agg(email, '''')) %s GROUP BY md5(email)',
-    'SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY quantity) %s GROUP BY md5(email)',
-    'SELECT count(*) %s GROUP BY md5(email) || (random() > 2)'
+    'SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY quantity) %s GROUP BY md5(email)'
 ]) query;
+CREATE SEQUENCE ticket;
+SELECT agreed_outcome(format('SELECT count(*) %s GROUP BY md5(email) IS NULL, nextval(''ticket'')', :'joined'));
 SELECT offloads(format('SELECT count(email) %s WHERE quantity > 9 GROUP BY ROLLUP (md5(now()::text))', :'joined'));
 
 -- An error is raised if and only if a row causes it.

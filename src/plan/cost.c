@@ -13,6 +13,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "plan/autoload.h"
+#include "plan/serial_work.h"
 #include "settings.h"
 #include "shared_state.h"
 #include "utils/lsyscache.h"
@@ -112,12 +113,17 @@ cost_of_verdicts(PlannerInfo *root, Node *expression, double verdicts)
 }
 
 static Cost
-cost_of_condition(PlannerInfo *root, RestrictInfo *restriction, double rows, double verdicts)
+cost_to_evaluate(PlannerInfo *root, Expr *expression, double rows, double verdicts)
 {
-	if (restriction->pseudoconstant)
-		return 0;
 	return verdicts == 0 ? cost_on_device(rows)
-						 : cost_of_verdicts(root, (Node *) restriction, verdicts);
+						 : cost_of_verdicts(root, (Node *) expression, verdicts) +
+							   cost_of_serial_work(root, (Node *) expression, verdicts, rows);
+}
+
+Cost
+cost_of_expression(PlannerInfo *root, Expr *expression, double rows)
+{
+	return cost_to_evaluate(root, expression, rows, runs_on_device_in(root, expression) ? 0 : rows);
 }
 
 Cost
@@ -127,9 +133,8 @@ cost_of_conditions(PlannerInfo *root, List *restrictions, double rows)
 	ListCell *cell;
 
 	foreach(cell, restrictions)
-		cost += cost_of_condition(
-			root, lfirst(cell), rows,
-			runs_on_device_in(root, lfirst_node(RestrictInfo, cell)->clause) ? 0 : rows);
+		if (!lfirst_node(RestrictInfo, cell)->pseudoconstant)
+			cost += cost_of_expression(root, lfirst_node(RestrictInfo, cell)->clause, rows);
 	return cost;
 }
 
@@ -259,8 +264,9 @@ cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting)
 	{
 		RestrictInfo *restriction = lfirst(cell);
 
-		cost += cost_of_condition(root, restriction, rows,
-								  filter_verdicts(root, rel, restriction->clause, rows));
+		if (!restriction->pseudoconstant)
+			cost += cost_to_evaluate(root, restriction->clause, rows,
+									 filter_verdicts(root, rel, restriction->clause, rows));
 		rows *= clause_selectivity(root, (Node *) restriction, 0, JOIN_INNER, NULL);
 	}
 	return cost;

@@ -36,6 +36,8 @@ extern Cost cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting);
 extern Cost cost_of_tiny_partitions(const Path *path);
 /* Of having the backend evaluate something for the device. */
 extern Cost cost_of_verdicts(PlannerInfo *root, Node *expression, double verdicts);
+/* On the device, or else by verdicts. */
+extern Cost cost_of_expression(PlannerInfo *root, Expr *expression, double rows);
 extern Cost cost_of_conditions(PlannerInfo *root, List *restrictions, double rows);
 /* Whether a stock path could find the few rows that the query wants for less than a whole task. */
 extern bool stock_may_stop_sooner(const PlannerInfo *root, const RelOptInfo *rel, Cost task);

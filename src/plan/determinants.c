@@ -34,8 +34,6 @@ typedef struct Search
 	Place place;
 } Search;
 
-static bool fails_to_determine(Node *node, void *context);
-
 static void
 add(Determinants *found, List *keys, List *values)
 {
@@ -179,6 +177,7 @@ static bool
 fails_to_determine(Node *node, void *context)
 {
 	const Search *search = context;
+	Search below;
 	bool is_value;
 
 	check_stack_depth();
@@ -191,9 +190,8 @@ fails_to_determine(Node *node, void *context)
 		return false;
 	if (is_column(node))
 		return !add_image(search->found, (Var *) node);
-	return expression_tree_walker(
-		node, fails_to_determine,
-		&(Search){search->found, Max(search->place, place_of_parts(node))});
+	below = (Search){search->found, Max(search->place, place_of_parts(node))};
+	return expression_tree_walker(node, fails_to_determine, &below);
 }
 
 bool

@@ -12,6 +12,7 @@
 #include "plan/leaf.h"
 #include "plan/lookups.h"
 #include "plan/lower_groups.h"
+#include "plan/serial_work.h"
 #include "plan/wrapper.h"
 #include "settings.h"
 
@@ -67,6 +68,12 @@ recipe_for(PlannerInfo *root, RelOptInfo *rel, const RelOptInfo *result)
 	return IS_JOIN_REL(rel) ? join_best(root, rel) : scan_recipe(root, rel);
 }
 
+static bool
+is_last_join(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	return bms_is_subset(root->all_baserels, rel->relids);
+}
+
 /*
  * For a task that leaves joins or an aggregation above it. The planner takes costs within 1% as
  * equal, and the feed dwarfs the rest, so with no mark-up chance would decide where the task ends.
@@ -74,7 +81,7 @@ recipe_for(PlannerInfo *root, RelOptInfo *rel, const RelOptInfo *result)
 static Cost
 marked_up(const PlannerInfo *root, const Recipe *recipe, Cost cost)
 {
-	bool is_top = bms_is_subset(root->all_baserels, recipe->rel->relids);
+	bool is_top = is_last_join(root, recipe->rel);
 	bool is_grouped = root->parse->hasAggs || root->parse->groupClause != NIL;
 
 	return cost * (1 + UNFINISHED_MARKUP * (!is_top + is_grouped)) +
@@ -107,6 +114,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 	startup = TASK_COST + best->build_cost + rel->reltarget->cost.startup;
 	total = startup + best->run_cost + cost_to_transfer(rel->rows) +
 			rel->rows * rel->reltarget->cost.per_tuple;
+	if (is_last_join(root, rel))
+		total += cost_of_serial_outputs(root, rel->rows, rel->rows);
 	startup = marked_up(root, best, startup);
 	total = marked_up(root, best, total);
 	if (!wrapper_may_win(rel, startup, total))

@@ -196,6 +196,32 @@ cost_tree(PlannerInfo *root, Recipe *recipe, const Clauses *clauses, double oute
 	recipe->build_bytes += inner_rows * (TREE_BYTES_A_ROW + clauses->tree->count * sizeof(int64));
 }
 
+/* Where the device can compare a key, each side computes only its own half. */
+static Cost
+cost_of_keys(PlannerInfo *root, const Recipe *recipe, List *keys)
+{
+	const RelOptInfo *outer = recipe->outer->rel;
+	const RelOptInfo *inner = recipe->inner->rel;
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		const RestrictInfo *key = lfirst(cell);
+		const OpExpr *clause = (const OpExpr *) key->clause;
+		bool outer_is_left = bms_is_subset(key->left_relids, outer->relids);
+
+		if (IsA(clause, OpExpr) && device_equality(clause->opno, clause->inputcollid))
+			cost += cost_of_expression(root, linitial(clause->args),
+									   (outer_is_left ? outer : inner)->rows) +
+					cost_of_expression(root, lsecond(clause->args),
+									   (outer_is_left ? inner : outer)->rows);
+		else
+			cost += cost_of_expression(root, key->clause, outer->rows + inner->rows);
+	}
+	return cost;
+}
+
 static void
 cost_join(PlannerInfo *root, Recipe *recipe, const Clauses *clauses)
 {
@@ -213,7 +239,7 @@ cost_join(PlannerInfo *root, Recipe *recipe, const Clauses *clauses)
 	recipe->run_cost =
 		outer->run_cost +
 		cost_on_device(outer_rows + pairs * (clauses->keys != NIL ? 1 : STAGES_A_PAIR)) +
-		cost_of_conditions(root, clauses->computed_keys, outer_rows + inner_rows) +
+		cost_of_keys(root, recipe, clauses->computed_keys) +
 		cost_of_conditions(root, clauses->conditions, pairs);
 	recipe->build_bytes = outer->build_bytes + inner->build_bytes +
 						  inner_rows * (inner->target->width + TABLE_BYTES_A_ROW);

@@ -12,6 +12,7 @@
 #include "optimizer/tlist.h"
 #include "parser/parse_oper.h"
 #include "plan/partial_totals.h"
+#include "plan/serial_work.h"
 #include "plan/wrapper.h"
 #include "rewrite/rewriteManip.h"
 
@@ -196,8 +197,10 @@ regroup_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const Aggrega
 	if (totals->is_unfit || totals->found.keys == NIL)
 		return NULL;
 	lower = lower_aggregation(totals, dependent_columns(root, whole), input);
-	if (device_groups_weigh(root, input, &lower) != NULL ||
-		!wrapper_may_win(groups, lower.startup, lower.total))
+	if (device_groups_weigh(root, input, &lower) != NULL)
+		return NULL;
+	lower.total += cost_of_serial_outputs(root, lower.rows, input->rel->rows);
+	if (!wrapper_may_win(groups, lower.startup, lower.total))
 		return NULL;
 	path = device_groups_path(root, input, groups, &lower);
 	path = upper_path(totals, with_keys(root, path, whole), &upper);
