@@ -8,6 +8,8 @@
 
 /* A quotient of numerics is rounded to 16 digits or more, which is finer than this. */
 #define QUOTIENT_SURE_BITS 49
+/* A word times ten to this power is still a decimal. */
+#define WORD_DIGITS 18
 /* The bits of a bucket's number. */
 #define BUCKET_BITS 31
 
@@ -25,22 +27,24 @@ spare_digits(UnsignedWide size)
 INLINE bool
 scaled_quotient(UnsignedWide dividend, int digits, UnsignedWide divisor, UnsignedWide *quotient)
 {
-	UnsignedWide rest = digits < 0 ? size_divide(dividend, ten_to_the(-digits)) : dividend;
+	int step = (dividend >> 64 == 0 && digits <= WORD_DIGITS)
+				   ? digits
+				   : LESSER(digits, spare_digits(dividend));
+	UnsignedWide rest =
+		step < 0 ? size_divide(dividend, ten_to_the(-step)) : dividend * ten_to_the(step);
 
-	*quotient = 0;
-	for (bool is_first = true; is_first || digits > 0; is_first = false)
+	*quotient = size_divide(rest, divisor);
+	rest -= *quotient * divisor;
+	while ((digits -= step) > 0)
 	{
-		int step = LESSER(GREATER(digits, 0), spare_digits(rest | *quotient));
-		UnsignedWide factor = ten_to_the(step);
 		UnsignedWide part;
 
-		if (step <= 0 && !is_first)
+		if ((step = LESSER(digits, spare_digits(rest | *quotient))) <= 0)
 			return false;
-		rest *= factor;
+		rest *= ten_to_the(step);
 		part = size_divide(rest, divisor);
 		rest -= part * divisor;
-		*quotient = *quotient * factor + part;
-		digits -= step;
+		*quotient = *quotient * ten_to_the(step) + part;
 	}
 	*quotient += 2 * rest >= divisor;
 	return true;
