@@ -28,6 +28,13 @@ CREATE FUNCTION icu_gives(name text, expected text[]) RETURNS boolean
 RETURN CASE WHEN to_regcollation(quote_ident(name || '-x-icu')) IS NULL THEN true ELSE under(name || '-x-icu') = expected END;
 SELECT under('C'), under('unicode_case'), icu_gives('en', under('C')), icu_gives('lt', under('C')),
     icu_gives('tr', '{with host verdicts,with host verdicts,aggregated by the host,aggregated by the host}');
+DO $do$ BEGIN
+    IF to_regcollation('"en-x-icu"') IS NOT NULL THEN
+        CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        ASSERT filtered($$ word COLLATE loose ILIKE (SELECT 'i') $$) = 'error 0A000';
+        ASSERT filtered($$ lower(word COLLATE loose) = 'I' $$) = 'with host verdicts';
+    END IF;
+END $do$;
 
 -- Other characters can change into ASCII ones, into several, or with their neighbours.
 INSERT INTO sample (id, word) SELECT 200 + place, word

@@ -66,6 +66,9 @@ FROM unnest(ARRAY['a.fixed / nullif(b.whole, 0)', 'a.free / nullif(b.free, 0)', 
     'a.fixed / nullif(b.whole / 7.0, 0)', 'a.fixed / b.whole']) expression;
 SELECT paired('count(*)', 'a.fixed / nullif(b.free, 0) * b.free = a.fixed'),
     falls_back('SELECT sum(a.fixed * 1e6 / nullif(b.fixed, 0)) FROM sample a, sample b');
+INSERT INTO sample (id, whole) VALUES (102, 100000000);
+ANALYZE sample;
+SELECT totalled('sum(fixed / nullif(whole, 0))');
 
 -- Buckets run either way. Floats round differently from version 16 on.
 SELECT bounds, computed(format('width_bucket(fixed, %s)', bounds), 'id <> 100'), computed(format('width_bucket(free, %s)', bounds), 'id <> 100'),

@@ -11,6 +11,9 @@
 
 /* The powers of ten up to this one are exact as doubles, and fit a word. */
 #define MOST_FLOAT_SCALE 18
+/* At the greatest scale, longer numbers give quotients too large to add up, or too small to hold.
+ */
+#define MOST_DIVIDED_DIGITS 8
 
 bool
 emit_parse(Program *program, const Var *column, int32 typmod, int target, Shape *shape)
@@ -89,7 +92,10 @@ compile_division(Program *program, const Call *call, int target, Shape *shape)
 	op->constant = (Value){shape_scale(&shapes[0]), shape_scale(&shapes[1])};
 	*shape = decimal_shape(scale);
 	shape->scale_varies = true;
-	program->may_not_fit |= scale > MOST_SURVEYED_SCALE;
+	program->may_not_fit |=
+		scale > MOST_SURVEYED_SCALE ||
+		(scale == MOST_SURVEYED_SCALE && program->root != NULL &&
+		 survey_finds_large_number(program->root, (Node *) call->arguments, MOST_DIVIDED_DIGITS));
 	return true;
 }
 

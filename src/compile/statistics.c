@@ -3,14 +3,18 @@
 #include "compile/statistics.h"
 
 #include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
 #include "compile/decimal.h"
 #include "compile/encoding.h"
 #include "compile/expression.h"
 #include "executor/executor.h"
 #include "letter_case.h"
+#include "numeric.h"
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "plan/simple_subquery.h"
 #include "utils/lsyscache.h"
+#include "utils/numeric.h"
 #include "utils/syscache.h"
 
 /* For the values that the sample missed. */
@@ -23,15 +27,27 @@ static const NumericSurvey without_statistics = {6, true};
 /* A subquery's column is often an average or a quotient, which has 16 to 20 places. */
 static const NumericSurvey of_computed_column = {22, false};
 
+/* An integer is given as a numeric. */
+static struct varlena *
+sample_copy(Datum value, Oid type)
+{
+	if (type == INT4OID || type == INT8OID)
+		value = NumericGetDatum(
+			int64_to_numeric(type == INT4OID ? DatumGetInt32(value) : DatumGetInt64(value)));
+	return PG_DETOAST_DATUM_COPY(value);
+}
+
 static List *
 add_samples(List *samples, HeapTuple statistics, int kind)
 {
 	AttStatsSlot slot;
+	Oid type;
 
 	if (!get_attstatsslot(&slot, statistics, kind, InvalidOid, ATTSTATSSLOT_VALUES))
 		return samples;
+	type = getBaseType(slot.valuetype);
 	for (int at = 0; at < slot.nvalues; at++)
-		samples = lappend(samples, PG_DETOAST_DATUM_COPY(slot.values[at]));
+		samples = lappend(samples, sample_copy(slot.values[at], type));
 	free_attstatsslot(&slot);
 	return samples;
 }
@@ -144,6 +160,43 @@ survey_variable(PlannerInfo *root, const Var *variable)
 			   : of_computed_column;
 }
 
+static List *
+variable_samples(PlannerInfo *root, const Var *variable)
+{
+	const RangeTblEntry *entry = planner_rt_fetch(variable->varno, root);
+
+	return entry->rtekind == RTE_RELATION
+			   ? column_samples(entry->relid, variable->varattno, entry->inh)
+			   : NIL;
+}
+
+bool
+survey_finds_large_number(PlannerInfo *root, Node *expression, int digits)
+{
+	List *samples = NIL;
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause(expression, PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
+												  PVC_RECURSE_PLACEHOLDERS))
+	{
+		Oid type = getBaseType(lfirst_node(Var, cell)->vartype);
+
+		if (type == INT4OID || type == INT8OID || type == NUMERICOID)
+			samples = list_concat(samples, variable_samples(root, lfirst(cell)));
+	}
+	foreach(cell, samples)
+	{
+		int scale = Min(numeric_display_scale(lfirst(cell)), DECIMAL_DIGITS - digits);
+		Wide decimal;
+
+		found |= !numeric_to_decimal(lfirst(cell), scale, &decimal) ||
+				 (decimal != DECIMAL_NAN && decimal_size(decimal) >= ten_to_the(digits + scale));
+	}
+	list_free_deep(samples);
+	return found;
+}
+
 static bool
 case_change_is_decided(const struct varlena *text, int flags, bool is_copied)
 {
@@ -161,15 +214,13 @@ case_change_is_decided(const struct varlena *text, int flags, bool is_copied)
 bool
 survey_case_change(PlannerInfo *root, const Var *variable, int flags, bool is_copied)
 {
-	const RangeTblEntry *entry = planner_rt_fetch(variable->varno, root);
 	List *samples;
 	int margin = 0;
 	ListCell *cell;
 
-	if ((!is_copied && (flags & TEXT_ASCII_ONLY) == 0) || entry->rtekind != RTE_RELATION ||
-		get_typlen(variable->vartype) != -1)
+	if ((!is_copied && (flags & TEXT_ASCII_ONLY) == 0) || get_typlen(variable->vartype) != -1)
 		return true;
-	samples = column_samples(entry->relid, variable->varattno, entry->inh);
+	samples = variable_samples(root, variable);
 	foreach(cell, samples)
 		margin +=
 			case_change_is_decided(lfirst(cell), flags, is_copied) ? 1 : -DECIDED_TO_A_VERDICT;

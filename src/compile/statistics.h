@@ -1,7 +1,7 @@
 /*
- * What a column's statistics suggest: the scale at which to read a numeric that declares none, and
- * whether the device can change a text's case. This affects only speed, since a value that does not
- * fit is undecided.
+ * What a column's statistics suggest: the scale at which to read a numeric that declares none, how
+ * large its numbers are, and whether the device can change a text's case. This affects only speed,
+ * since a value that does not fit is undecided.
  */
 #ifndef GPUJOIN_STATISTICS_H
 #define GPUJOIN_STATISTICS_H
@@ -23,6 +23,8 @@ extern NumericSurvey survey_variable(PlannerInfo *root, const Var *variable);
 extern NumericSurvey survey_table_column(Oid table, AttrNumber attribute, bool inherited);
 extern NumericSurvey survey_plan_output(const PlanState *state, AttrNumber position);
 
+/* Whether a column that the expression reads has a number with more digits before the point. */
+extern bool survey_finds_large_number(PlannerInfo *root, Node *expression, int digits);
 /* Whether most values are decided under these TEXT_* flags. A copy must be short as well. */
 extern bool survey_case_change(PlannerInfo *root, const Var *variable, int flags, bool is_copied);
 
