@@ -200,8 +200,7 @@ interval_epoch_as_float(IntervalParts interval)
 	int64_t years = interval.months / 12;
 	int64_t months = interval.months % 12;
 
-	return (double) interval.microseconds / 1e6 +
-		   (double) (years * (MICROSECONDS_A_YEAR / MICROSECONDS_A_SECOND)) +
+	return (double) interval.microseconds / 1e6 + (double) (years * SECONDS_A_YEAR) +
 		   (double) (months * 30 * SECONDS_A_DAY) + (double) (interval.days * SECONDS_A_DAY);
 }
 

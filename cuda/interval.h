@@ -8,7 +8,7 @@
 
 #define MICROSECONDS_A_DAY ((int64_t) 86400000000)
 /* Of 365.25 days. */
-#define MICROSECONDS_A_YEAR ((int64_t) 31557600000000)
+#define SECONDS_A_YEAR ((int64_t) 31557600)
 
 /* The on-disk form. */
 typedef struct IntervalParts
@@ -50,7 +50,7 @@ interval_span(const void *interval)
 INLINE Wide
 interval_epoch(Wide years, Wide months, Wide days)
 {
-	return years * MICROSECONDS_A_YEAR + (30 * months + days) * MICROSECONDS_A_DAY;
+	return years * (SECONDS_A_YEAR * 1000000) + (30 * months + days) * MICROSECONDS_A_DAY;
 }
 
 #endif

@@ -2,7 +2,8 @@
 
 In a form, {int} stands for any expression of that family and {int_leaf} for a column or constant.
 {a} and {b} are leaves too, of the form's own family, and are the same wherever they recur. Only
-leaves are multiplied, which keeps integers in range and floats exact. {finite_time} is never infinite.
+leaves are multiplied, which keeps integers in range and floats exact. A {finite_time} is NULL in
+place of an infinity.
 """
 
 import re
