@@ -9,6 +9,10 @@
 #include "plan/hazards.h"
 #include "plan/regroup.h"
 #include "plan/wrapper.h"
+#include "program.h"
+
+/* More could not share the registers, and would be slow to try. */
+#define MOST_AGGREGATES (10 * MAX_REGISTERS)
 
 /* Under a LIMIT, PostgreSQL can return groups in order and never reach a row that raises. */
 static bool
@@ -43,6 +47,8 @@ add_aggregating_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, Aggre
 	what->rows = ((Path *) linitial(groups->pathlist))->rows;
 	if (root->parse->hasTargetSRFs)
 		return "it has a set-returning function";
+	if (list_length(what->clauses) > MAX_REGISTERS || list_length(root->agginfos) > MOST_AGGREGATES)
+		return "it has too many keys or aggregates";
 	if (is_volatile(root, (Node *) list_make2(outputs, what->input->exprs)))
 		return "it calls a volatile function";
 	if (input->outer != NULL && recipe_returns_subquery(input))

@@ -11,6 +11,7 @@
 #include "feed/visibility.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "plan/autoload.h"
 #include "plan/serial_work.h"
@@ -44,6 +45,7 @@
 /* Reading must win clearly: a statement that is repeated gets its columns loaded anyway. */
 #define STREAMING_MARGIN 1.3
 #define MANY_TABLES 32
+#define MANY_CONDITIONS 32
 /* Under a LIMIT: of the estimated work, and the least for each row that is wanted. */
 #define LUCKY_SHARE 0.01
 #define LUCKY_ROW_SHARE 5.0
@@ -126,10 +128,25 @@ cost_of_expression(PlannerInfo *root, Expr *expression, double rows)
 	return cost_to_evaluate(root, expression, rows, runs_on_device_in(root, expression) ? 0 : rows);
 }
 
+/* Past the size of a program, the device does part of the work and the backend then all of it. */
+static Cost
+cost_of_overflow(PlannerInfo *root, List *restrictions, double rows)
+{
+	List *quals = extract_actual_clauses(restrictions, false);
+	Program program;
+
+	if (list_length(quals) <= MANY_CONDITIONS)
+		return 0;
+	program = trial_program(root);
+	compile_quals(&program, quals);
+	return program.op_count >= MAX_OPS ? 2 * cost_of_verdicts(root, (Node *) restrictions, rows)
+									   : 0;
+}
+
 Cost
 cost_of_conditions(PlannerInfo *root, List *restrictions, double rows)
 {
-	Cost cost = 0;
+	Cost cost = cost_of_overflow(root, restrictions, rows);
 	ListCell *cell;
 
 	foreach(cell, restrictions)
@@ -260,6 +277,7 @@ cost_of_table(PlannerInfo *root, RelOptInfo *rel, Cost *detoasting)
 
 	*detoasting += toast_output * (TOAST_PAGE_SHARE + TOAST_RETURN_SHARE);
 	table_close(table, NoLock);
+	cost += cost_of_overflow(root, rel->baserestrictinfo, rows);
 	foreach(cell, rel->baserestrictinfo)
 	{
 		RestrictInfo *restriction = lfirst(cell);
