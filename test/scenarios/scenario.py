@@ -32,6 +32,12 @@ SETTINGS = NO_BACKGROUND_WORK | {
 JOIN = "item JOIN generate_series(0, 9) digit ON digit = id % 10"
 ROWS = f"SELECT id, price FROM {JOIN}"
 TOTALS = f"SELECT count(*), sum(id), sum(price), sum(id::int8 * price) FROM {JOIN}"
+# Its arms read different columns.
+UNION = (
+    "SELECT label, count(*), sum(value) FROM (SELECT id % 7, 'a'::text, price FROM item"
+    " UNION ALL SELECT 1, left(filler, 1), -id FROM item WHERE price > 9) u(key, label, value)"
+    " JOIN generate_series(0, 9) digit ON digit = key GROUP BY 1"
+)
 # Tens of trillions of combinations: no device finishes it.
 ENDLESS = (
     "SELECT count(*) FROM item a JOIN item b ON a.id + b.id > 0"

@@ -1,6 +1,6 @@
 """Several logical devices share the cache and each join."""
 
-from scenario import JOIN, ROWS, Scenario, create_items
+from scenario import JOIN, ROWS, UNION, Scenario, create_items
 
 DEVICES = 3
 PAGES = 9000
@@ -24,6 +24,11 @@ class Devices(Scenario):
         self.assert_reads(PAGES - 9, 9)
         self.execute("SELECT gpujoin.evict('item')")
         self.assertEqual(self.number(holding), 0)
+
+    def test_each_device_has_the_constants_of_a_union(self):
+        create_items(self.session, PAGES)
+        self.compare(UNION)
+        self.assert_reads(2 * PAGES, 0, query=UNION)
 
     def test_inner_sides_are_copied_or_partitioned(self):
         create_items(self.session, PAGES)

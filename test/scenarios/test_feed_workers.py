@@ -1,6 +1,6 @@
 """The node launches parallel workers itself, even where a Gather could not be used."""
 
-from scenario import JOIN, ROWS, TOTALS, Execution, Scenario, create_items, stock_rows
+from scenario import JOIN, ROWS, TOTALS, UNION, Execution, Scenario, create_items, stock_rows
 
 # Three segments: one for the leader, and one for each of two workers.
 PAGES = 8300
@@ -33,6 +33,10 @@ class FeedWorkers(Scenario):
         self.execute("SET gpujoin.use_cache = off")
         execution = self.assert_reads(0, 2 * PAGES, query=query)
         self.assertEqual(execution.node["Feed Workers"], 2)
+
+    def test_workers_feed_the_arms_of_a_union(self):
+        self.execute("SET gpujoin.use_cache = off")
+        self.assertEqual(self.assert_reads(0, 2 * PAGES, query=UNION).node["Feed Workers"], 2)
 
     def test_the_settings_bound_them(self):
         self.execute("SET gpujoin.use_cache = off", "SET gpujoin.feed_workers = 1")

@@ -202,6 +202,33 @@ TEST(messages_out_of_turn)
 	check_chain(&chain, chain_plan(&chain));
 }
 
+TEST(messages_with_a_layout)
+{
+	Chain chain = small_chain();
+	const Plan *plan = chain_plan(&chain);
+	Message rows = pack_rows(chain.source, 0, chain.source->count);
+	uint32_t count = ((const ChunkHead *) rows.data)->column_count;
+	ColumnOrigin origins[MAX_REGISTERS] = {0};
+	Message layout = {(char *) origins, count * sizeof(ColumnOrigin)};
+	Request setting = {.kind = REQUEST_LAYOUT, .pipeline = 1};
+	Request feeding = {REQUEST_FEED, 1, client_begin(plan_serialize(plan))};
+
+	CHECK_REFUSED(setting, ((Message){layout.data, layout.size - 1}));
+	CHECK_EQUAL(client_request(setting, layout).kind, REPLY_DONE);
+	CHECK_EQUAL(client_request(feeding, rows).kind, REPLY_DONE);
+	origins[0] = (ColumnOrigin){NOT_FED, VALUE_BYTES};
+	client_request(setting, layout);
+	CHECK_EQUAL(client_request(feeding, rows).kind, REPLY_DONE);
+	CHECK_REFUSED(feeding, pack_rows(rows_new(""), 0, 0));
+	origins[0].kind++;
+	client_request(setting, layout);
+	CHECK_REFUSED(feeding, rows);
+	origins[0].fed = (int32_t) count;
+	client_request(setting, layout);
+	CHECK_REFUSED(feeding, rows);
+	check_chain(&chain, plan);
+}
+
 TEST(messages_that_feed_a_finished_pipeline)
 {
 	const Rows *source = generate_table(9, 9, KEYS_UNIQUE);
