@@ -79,11 +79,18 @@ SELECT regroups(format(query, :'joined')) FROM unnest(ARRAY[
     'SELECT month, sum(price) FROM (SELECT to_char(at, ''Mon'') AS month, price %s) v GROUP BY month',
     'SELECT md5(mood::text), quantity, GROUPING(quantity), avg(price) %s GROUP BY CUBE (1, 2)',
     'SELECT 1 + 1, mood, count(*) %s GROUP BY CUBE (1, 2)',
+    'SELECT coalesce(quantity, -1), count(DISTINCT coalesce(quantity, -1)) %s GROUP BY ROLLUP (quantity)',
+    'SELECT quantity / 2, md5((quantity / 2)::text), count(*) %s GROUP BY ROLLUP (quantity, 2)',
+    'SELECT mood, avg(-(0 * weight)), avg(CASE WHEN client = 1 AND quantity = 1 AND price = 0.25 THEN 5e-324::float8 ELSE 0 END) %s GROUP BY ROLLUP (1)',
     'SELECT mood, sum(rate), count(DISTINCT quantity) %s GROUP BY ROLLUP (1)',
     'SELECT mood, count(*) %s WHERE quantity > 9 GROUP BY GROUPING SETS (1, (), ())',
     'SELECT n, (SELECT max(total) FROM (SELECT count(*) total %s WHERE quantity < n GROUP BY md5(email || n)) g) FROM generate_series(1, 3) n',
-    'SELECT to_char(at, ''MM''), sum(price) FROM sale GROUP BY 1'
+    'SELECT to_char(at, ''MM''), sum(price) FROM sale GROUP BY 1',
+    'SELECT md5(email), count(*) FROM client WHERE now() IS NOT NULL GROUP BY 1',
+    'SELECT md5(email), count(*) FROM (SELECT id, email FROM client OFFSET 0) c WHERE (SELECT true) GROUP BY 1'
 ]) query;
+ALTER TABLE client ADD visits int DEFAULT 3;
+SELECT regroups('SELECT DISTINCT md5(email) FROM client');
 SET enable_hashagg = off;
 SELECT regroups(format('SELECT md5(email), count(*) %s GROUP BY %s ORDER BY 1', :'joined', keys)) FROM unnest(ARRAY['1', 'ROLLUP (1)']) keys;
 RESET enable_hashagg;
@@ -98,6 +105,7 @@ INSERT INTO late_sale SELECT * FROM sale WHERE quantity = 1;
 ANALYZE event, sale, late_sale;
 SELECT regroups(query) FROM unnest(ARRAY[
     'SELECT to_char(at, ''MM''), sum(size) FROM event GROUP BY 1',
+    'SELECT to_char(at, ''MM''), sum(size) FROM event WHERE now() IS NOT NULL GROUP BY 1',
     'SELECT to_char(at, ''MM''), sum(price) FROM sale GROUP BY 1',
     'SELECT to_char(at, ''MM''), sum(size) FROM (TABLE event UNION ALL SELECT 1, local, -quantity FROM sale WHERE price > 3) e GROUP BY 1'
 ]) query;
@@ -116,6 +124,8 @@ SELECT agreed_outcome(format('SELECT count(*) %s GROUP BY md5(email) IS NULL, ne
 SELECT offloads(format('SELECT count(email) %s WHERE quantity > 9 GROUP BY ROLLUP (md5(now()::text))', :'joined'));
 
 -- An error is raised if and only if a row causes it.
+SELECT plans_gpujoin(format('SELECT avg(quantity * 1e200::float8), count(email) %s GROUP BY md5((%s)::text)', :'joined', key))
+FROM unnest(ARRAY['mood', 'quantity / 9', 'quantity']) key;
 SELECT plans_gpujoin(format('SELECT %s %s %s GROUP BY 1', outputs, :'joined', filter))
 FROM unnest(ARRAY['md5((10 / quantity)::text), count(*)', 'mood, sum(ascii(email) / quantity)', 'md5(email), sum(10 / quantity)']) outputs,
     unnest(ARRAY['', 'WHERE quantity > 0']) filter;

@@ -36,7 +36,7 @@ INSERT INTO arms VALUES
     ('SELECT client, total, ''sold'' FROM sale UNION ALL SELECT buyer, -fee, ''back'' FROM refund UNION ALL SELECT id, NULL, region FROM client'),
     ('SELECT client, quantity, note FROM sale UNION ALL SELECT buyer, buyer, ''x'' FROM refund'),
     ('SELECT 7, 1, ''a''::text FROM client UNION ALL SELECT client, quantity * 2, left(note, 1) FROM sale'),
-    ('SELECT client, 0::float8, NULL::text FROM sale WHERE total > 3 UNION ALL SELECT buyer, weight, reason FROM refund WHERE reason ~ ''1'''),
+    ('SELECT client, 0::float8, NULL::text FROM sale WHERE total > 3 UNION ALL SELECT buyer, weight, reason FROM refund WHERE reason LIKE ''%1'''),
     ('SELECT client, 10 / quantity, note FROM sale WHERE quantity > 0 UNION ALL SELECT client, quantity, note FROM old_sale WHERE price > 2'),
     ('SELECT client, quantity, note FROM old_sale UNION ALL SELECT client, -quantity, note FROM sale');
 SELECT reads_tables(format(query, format('(%s) u(client, value, label)', sql))) FROM arms, unnest(ARRAY[
@@ -52,6 +52,28 @@ SELECT offloads($$
                JOIN client ON id = k WHERE k < n)
     FROM unnest(ARRAY[5, 30, 10]) n $$);
 
+CREATE FUNCTION is_recent(client int) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF client < 20 THEN
+        RAISE 'a pruned partition was read';
+    END IF;
+    RETURN true;
+END $$;
+CREATE VIEW recent_sale WITH (security_barrier) AS SELECT * FROM old_sale WHERE is_recent(client);
+SELECT offloads($$ SELECT region FROM recent_sale JOIN client ON id = quantity WHERE client = (SELECT 30) AND quantity + 1 > 0 $$);
+SELECT total(offloaded_plan($$
+    SELECT region FROM (SELECT client, price FROM old_sale WHERE quantity > 0 UNION ALL SELECT id, 0 FROM client) u(k, v)
+    JOIN client ON id = v WHERE k = (SELECT 30) $$), 'Pages Resident') = 2 + relpages
+FROM pg_class WHERE oid = 'old_sale_1'::regclass;
+
+-- Each level reads the last one's output thrice.
+WITH RECURSIVE nested(depth, sql) AS (
+    SELECT 0, 'SELECT client, total FROM sale'
+    UNION ALL
+    SELECT depth + 1, format('SELECT client, CASE WHEN total > 1 THEN total ELSE -total END total FROM (%s OFFSET 0) s', sql)
+    FROM nested WHERE depth < 30)
+SELECT offloads(format('SELECT sum(total) FROM (%s) s JOIN client ON id = client', sql)) FROM nested WHERE depth = 30;
+
 -- An arm computes its outputs for all its rows, and only for those.
 SELECT plans_gpujoin(format($$
     SELECT count(v) FROM (SELECT client + 1000 * (quantity = 0)::int, 10 / quantity FROM sale %s UNION ALL SELECT buyer, 1 FROM refund) u(k, v)
@@ -62,6 +84,7 @@ FROM unnest(ARRAY['', 'WHERE quantity > 0', 'WHERE nullif(quantity, 0) > 0 AND 1
 SELECT offloads(query), total(offloaded_plan(query), 'Pages Resident') = 1
 FROM unnest(ARRAY[
     'SELECT buyer, md5(reason) FROM refund',
+    'SELECT buyer, reason FROM refund WHERE reason ~ ''1''',
     'SELECT client, note FROM sale WHERE token > ''a0000000-0000-0000-0000-000000000000''',
     'SELECT buyer, reason FROM refund WHERE buyer NOT IN (SELECT id + 9 FROM client)',
     '(SELECT buyer, reason FROM refund ORDER BY 1, 2 LIMIT 9)'

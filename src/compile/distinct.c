@@ -4,6 +4,7 @@
 
 #include "catalog/pg_type.h"
 #include "compile/aggregates.h"
+#include "compile/guard.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
@@ -71,32 +72,57 @@ as_type(Expr *value, Oid type)
 										  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
 }
 
+static Expr *
+call_of_two(Oid function, Oid type, Expr *first, Expr *second)
+{
+	return (Expr *) makeFuncExpr(function, type, list_make2(first, second), InvalidOid, InvalidOid,
+								 COERCE_EXPLICIT_CALL);
+}
+
+/* PostgreSQL's own last step, on a sum that starts from a positive zero. */
+static Expr *
+float_average(Expr *sum, Expr *count)
+{
+	Expr *zero = (Expr *) makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8), Float8GetDatum(0),
+									false, true);
+	ArrayExpr *state = makeNode(ArrayExpr);
+
+	state->array_typeid = FLOAT8ARRAYOID;
+	state->element_typeid = FLOAT8OID;
+	state->elements = list_make3(count, call_of_two(F_FLOAT8PL, FLOAT8OID, sum, zero), zero);
+	return (Expr *) makeFuncExpr(F_FLOAT8_AVG, FLOAT8OID, list_make1(state), InvalidOid, InvalidOid,
+								 COERCE_EXPLICIT_CALL);
+}
+
 /* PostgreSQL's average is just the sum over the count, and it adds reals as doubles. */
 static Expr *
-split_average(const Aggref *average, AddToGroups below, AddToGroups above, void *context)
+split_average(Aggref *average, AddToGroups below, AddToGroups above, void *context)
 {
 	static const Oid sums[][2] = {{F_AVG_INT2, F_SUM_INT2},		{F_AVG_INT4, F_SUM_INT4},
 								  {F_AVG_INT8, F_SUM_INT8},		{F_AVG_NUMERIC, F_SUM_NUMERIC},
 								  {F_AVG_FLOAT4, F_SUM_FLOAT8}, {F_AVG_FLOAT8, F_SUM_FLOAT8}};
 	Oid type = average->aggtype;
+	Expr *input = linitial_node(TargetEntry, average->args)->expr;
+	size_t at = 0;
+	Aggref *adding;
+	Expr *sum;
+	Expr *count;
+	Expr *guard;
 
-	for (size_t at = 0; at < lengthof(sums); at++)
-		if (sums[at][0] == average->aggfnoid)
-		{
-			Expr *input = linitial_node(TargetEntry, average->args)->expr;
-			Aggref *sum = aggregate_over(average, sums[at][1],
-										 type == FLOAT8OID ? as_type(input, type) : input);
-			List *operands;
-
-			sum->aggfilter = average->aggfilter;
-			operands = list_make1(as_type(distinct_split(sum, below, above, context), type));
-			operands = lappend(operands, as_type(distinct_split(with_function(average, F_COUNT_ANY),
-																below, above, context),
-												 type));
-			return (Expr *) makeFuncExpr(type == FLOAT8OID ? F_FLOAT8DIV : F_NUMERIC_DIV, type,
-										 operands, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
-		}
-	return NULL;
+	while (sums[at][0] != average->aggfnoid)
+		if (++at == lengthof(sums))
+			return NULL;
+	adding = aggregate_over(average, sums[at][1], type == FLOAT8OID ? as_type(input, type) : input);
+	adding->aggfilter = average->aggfilter;
+	sum = as_type(distinct_split(adding, below, above, context), type);
+	count =
+		as_type(distinct_split(with_function(average, F_COUNT_ANY), below, above, context), type);
+	if (type == NUMERICOID)
+		return call_of_two(F_NUMERIC_DIV, type, sum, count);
+	/* An average of the averages overflows for huge values, as the whole one does. */
+	guard = above((Expr *) aggregate_over(average, F_AVG_FLOAT8, below((Expr *) average, context)),
+				  context);
+	return only_if(is_present(guard), float_average(sum, count));
 }
 
 Expr *

@@ -1,4 +1,4 @@
-#include "postgres.h"
+#include "compat.h"
 
 #include "compile/members.h"
 
@@ -12,7 +12,6 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
@@ -20,7 +19,7 @@
 #include "utils/rel.h"
 
 /* Each kind adds a branch to every output that differs. */
-#define MOST_KINDS 16
+#define MOST_KINDS 64
 
 /* What a plan computes from one of its tables. */
 typedef struct Branch
@@ -28,14 +27,23 @@ typedef struct Branch
 	ScanState *scan;
 	List *outputs;
 	List *filters;
+	List *places;
 	bool computes_twice;
 } Branch;
 
+typedef struct Place
+{
+	PartitionPruneState *pruning;
+	int subplan;
+} Place;
+
 typedef struct Sharing
 {
-	List *columns; /* a Var for each shared attribute in use */
-	const Member *first;
+	List *columns;	 /* a Var for each shared attribute in use */
+	TupleDesc first; /* the row type whose attribute numbers are shared */
+	int count;		 /* of those and further ones */
 	Member *member;
+	bool is_first;
 } Sharing;
 
 static Node *
@@ -44,6 +52,15 @@ in_terms_of(Node *node, void *outputs)
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, in_terms_of, outputs);
 	return list_nth(outputs, ((Var *) node)->varattno - 1);
+}
+
+static bool
+reads_computed(Node *node, void *outputs)
+{
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_walker(node, reads_computed, outputs);
+	node = in_terms_of(node, outputs);
+	return !IsA(node, Var) && !IsA(node, Const);
 }
 
 static bool
@@ -73,6 +90,9 @@ add_step(Branch *branch, const Plan *plan, bool is_eager)
 		Expr *own = lfirst_node(TargetEntry, cell)->expr;
 		Expr *output = is_scan ? own : (Expr *) in_terms_of((Node *) own, below);
 
+		/* Level upon level, the expressions would grow exponentially. */
+		if (!is_scan && !IsA(own, Var) && reads_computed((Node *) own, below))
+			return false;
 		branch->outputs = lappend(branch->outputs, output);
 		if (is_eager || !expression_may_raise((Node *) own, NIL))
 			continue;
@@ -86,19 +106,27 @@ add_step(Branch *branch, const Plan *plan, bool is_eager)
 
 static List *branches_of(PlanState *state, bool is_eager);
 
-/* Pruning names members by their place in the Append. */
 static List *
 branches_of_append(const AppendState *append, bool is_eager)
 {
-	bool prunes = append->as_prune_state != NULL && append->as_prune_state->do_exec_prune;
+	PartitionPruneState *pruning = append->as_prune_state;
 	List *branches = NIL;
+	ListCell *cell;
 
 	for (int at = 0; at < append->as_nplans; at++)
 	{
 		List *own = branches_of(append->appendplans[at], is_eager);
 
-		if (own == NIL || (prunes && list_length(own) > 1))
+		if (own == NIL)
 			return NIL;
+		foreach(cell, pruning != NULL && pruning->do_exec_prune ? own : NIL)
+		{
+			Branch *branch = lfirst(cell);
+			Place *place = palloc(sizeof(Place));
+
+			*place = (Place){pruning, at};
+			branch->places = lcons(place, branch->places);
+		}
 		branches = list_concat(branches, own);
 	}
 	return branches;
@@ -136,18 +164,48 @@ branches_of(PlanState *state, bool is_eager)
 	return branches;
 }
 
+List *
+members_needed(List *members)
+{
+	List *prunings = NIL;
+	List *matches = NIL; /* of each */
+	List *needed = NIL;
+	ListCell *member;
+	ListCell *cell;
+
+	foreach(member, members)
+	{
+		bool is_needed = true;
+
+		foreach(cell, ((Member *) lfirst(member))->places)
+		{
+			const Place *place = lfirst(cell);
+			int at = 0;
+
+			while (at < list_length(prunings) && list_nth(prunings, at) != place->pruning)
+				at++;
+			if (at == list_length(prunings))
+			{
+				prunings = lappend(prunings, place->pruning);
+				matches = lappend(matches, matching_subplans(place->pruning));
+			}
+			if (!(is_needed = bms_is_member(place->subplan, list_nth(matches, at))))
+				break;
+		}
+		if (is_needed)
+			needed = lappend(needed, lfirst(member));
+	}
+	return needed;
+}
+
 AttrNumber
 member_attribute(const Member *member, AttrNumber shared)
 {
-	ListCell *theirs;
-	ListCell *own;
-
-	if (shared <= 0 || (member->is_first && shared <= MaxHeapAttributeNumber))
+	if (shared <= 0 || member->attributes == NIL)
 		return shared;
-	forboth(theirs, member->shared, own, member->own)
-		if (lfirst_int(theirs) == shared)
-			return (AttrNumber) lfirst_int(own);
-	return NO_ATTRIBUTE;
+	return shared < list_length(member->attributes)
+			   ? (AttrNumber) list_nth_int(member->attributes, shared)
+			   : NO_ATTRIBUTE;
 }
 
 /* Makes the shared column hold the member's own, if it can. */
@@ -159,17 +217,17 @@ share(Member *member, const Var *own, const Var *shared)
 	if (held != NO_ATTRIBUTE || own->vartype != shared->vartype ||
 		own->vartypmod != shared->vartypmod || own->varcollid != shared->varcollid)
 		return held == own->varattno;
-	member->shared = lappend_int(member->shared, shared->varattno);
-	member->own = lappend_int(member->own, own->varattno);
+	while (list_length(member->attributes) <= shared->varattno)
+		member->attributes = lappend_int(member->attributes, NO_ATTRIBUTE);
+	lfirst_int(list_nth_cell(member->attributes, shared->varattno)) = own->varattno;
 	return true;
 }
 
 static const char *
-name_of(const Member *member, AttrNumber attribute)
+name_of(TupleDesc row_type, AttrNumber attribute)
 {
-	return attribute > MaxHeapAttributeNumber
-			   ? ""
-			   : NameStr(TupleDescAttr(member_table(member)->rd_att, attribute - 1)->attname);
+	return attribute <= row_type->natts ? NameStr(TupleDescAttr(row_type, attribute - 1)->attname)
+										: "";
 }
 
 /* Prefers a column that holds it already, then one of its name, as a partition has, then any. */
@@ -177,24 +235,23 @@ static Var *
 shared_column(Sharing *sharing, Var *own)
 {
 	Member *member = sharing->member;
+	const char *name = name_of(member_table(member)->rd_att, own->varattno);
 	Var *column;
 	ListCell *cell;
 
 	foreach(cell, sharing->columns)
 		if (member_attribute(member, lfirst_node(Var, cell)->varattno) == own->varattno)
 			return lfirst(cell);
-	foreach(cell, member->is_first ? NIL : sharing->columns)
-		if (strcmp(name_of(sharing->first, lfirst_node(Var, cell)->varattno),
-				   name_of(member, own->varattno)) == 0 &&
+	foreach(cell, sharing->columns)
+		if (strcmp(name_of(sharing->first, lfirst_node(Var, cell)->varattno), name) == 0 &&
 			share(member, own, lfirst(cell)))
 			return lfirst(cell);
-	foreach(cell, member->is_first ? NIL : sharing->columns)
+	foreach(cell, sharing->columns)
 		if (share(member, own, lfirst(cell)))
 			return lfirst(cell);
 	column = copyObject(own);
-	if (!member->is_first)
-		column->varattno =
-			(AttrNumber) (MaxHeapAttributeNumber + 1 + list_length(sharing->columns));
+	if (!sharing->is_first)
+		column->varattno = (AttrNumber) ++sharing->count;
 	share(member, own, column);
 	sharing->columns = lappend(sharing->columns, column);
 	return column;
@@ -217,6 +274,12 @@ share_branch(Sharing *sharing, Branch *branch, const Branch *first)
 	ListCell *own;
 	ListCell *theirs;
 
+	sharing->member->attributes = list_make1_int(PRESENCE_ATTRIBUTE);
+	if ((sharing->is_first = branch == first))
+	{
+		sharing->first = branch->scan->ss_currentRelation->rd_att;
+		sharing->count = sharing->first->natts;
+	}
 	forboth(own, outputs, theirs, first->outputs)
 		if (branch != first && IsA(lfirst(own), Var) && IsA(lfirst(theirs), Var) &&
 			share(sharing->member, lfirst(own), lfirst(theirs)))
@@ -286,27 +349,56 @@ merge_output(List *kinds, const TargetEntry *target)
 	return runs_on_device((Expr *) choice) ? (Expr *) choice : NULL;
 }
 
-/* Each stays a filter of its own, since a later one may rely on it, and AND goes on after a NULL.
- */
-static List *
-merge_filters(List *kinds)
+/* Takes the last filter from every kind if they all have the same, or else returns NULL. */
+static Node *
+take_common_filter(List *kinds)
 {
-	List *common = ((Branch *) linitial(kinds))->filters;
-	List *filters = NIL;
-	bool differ = false;
+	List *first = ((Branch *) linitial(kinds))->filters;
+	Node *common = first != NIL ? llast(first) : NULL;
+	ListCell *cell;
+
+	foreach(cell, kinds)
+	{
+		List *filters = ((Branch *) lfirst(cell))->filters;
+
+		if (filters == NIL || !equal(llast(filters), common))
+			return NULL;
+	}
+	foreach(cell, kinds)
+		((Branch *) lfirst(cell))->filters = list_delete_last(((Branch *) lfirst(cell))->filters);
+	return common;
+}
+
+/*
+ * Each stays a filter of its own, since a later one may rely on it, and AND goes on after a NULL.
+ * Returns false if one of those that differ would need the backend for every row.
+ */
+static bool
+merge_filters(List *kinds, List **filters)
+{
+	List *common = NIL;
+	Node *filter;
 	ListCell *kind;
 	ListCell *cell;
 
-	foreach(kind, kinds)
-		differ |= !equal(((Branch *) lfirst(kind))->filters, common);
-	if (!differ)
-		return common;
+	if (list_length(kinds) == 1)
+	{
+		*filters = ((Branch *) linitial(kinds))->filters;
+		return true;
+	}
+	while ((filter = take_common_filter(kinds)) != NULL)
+		common = lcons(filter, common);
 	foreach(kind, kinds)
 		foreach(cell, ((Branch *) lfirst(kind))->filters)
-			filters = lappend(
-				filters, make_orclause(list_make2(
-							 make_notclause(is_kind(foreach_current_index(kind))), lfirst(cell))));
-	return filters;
+		{
+			Expr *is_other = make_notclause(is_kind(foreach_current_index(kind)));
+
+			if (!runs_on_device(lfirst(cell)))
+				return false;
+			*filters = lappend(*filters, make_orclause(list_make2(is_other, lfirst(cell))));
+		}
+	*filters = list_concat(*filters, common);
+	return true;
 }
 
 /* A member that lacks such a column has zero or an empty string in its place. */
@@ -349,9 +441,8 @@ members_read(PlanState *state, bool is_eager)
 		Branch *branch = lfirst(cell);
 
 		sharing.member = palloc(sizeof(Member));
-		*sharing.member = (Member){branch->scan, .is_first = members->all == NIL};
+		*sharing.member = (Member){branch->scan, .places = branch->places};
 		members->all = lappend(members->all, sharing.member);
-		sharing.first = linitial(members->all);
 		if (list_length(branches) > 1)
 			share_branch(&sharing, branch, linitial(branches));
 		if ((sharing.member->kind = kind_of(&kinds, branch)) == MOST_KINDS)
@@ -367,6 +458,5 @@ members_read(PlanState *state, bool is_eager)
 			return NULL;
 		members->outputs = lappend(members->outputs, output);
 	}
-	members->filters = merge_filters(kinds);
-	return list_length(kinds) > 1 && contain_subplans((Node *) members->filters) ? NULL : members;
+	return merge_filters(kinds, &members->filters) ? members : NULL;
 }

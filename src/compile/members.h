@@ -22,9 +22,8 @@ typedef struct Member
 {
 	ScanState *scan;
 	int kind;
-	bool is_first;
-	List *shared; /* attribute numbers, and beside each the table's own */
-	List *own;
+	List *attributes; /* the table's own for each shared one; NIL if they are the same */
+	List *places;	  /* in the Appends above it that prune while the query runs */
 } Member;
 
 typedef struct Members
@@ -36,6 +35,8 @@ typedef struct Members
 
 /* NULL if the plan does anything else. With `is_eager`, every output is needed for every row. */
 extern Members *members_read(PlanState *state, bool is_eager);
+/* Those that are left after pruning partitions by the current parameters. */
+extern List *members_needed(List *members);
 extern AttrNumber member_attribute(const Member *member, AttrNumber shared);
 
 static inline Relation

@@ -11,6 +11,7 @@
 #include "letter_case.h"
 #include "numeric.h"
 #include "optimizer/optimizer.h"
+#include "miscadmin.h"
 #include "parser/parsetree.h"
 #include "plan/simple_subquery.h"
 #include "utils/lsyscache.h"
@@ -115,6 +116,7 @@ survey_expression(PlannerInfo *root, Expr *expression)
 	Program program = trial_program(root);
 	Shape shape;
 
+	CHECK_FOR_INTERRUPTS();
 	return compile_operand(&program, expression, 0, &shape) && !program.uses_host
 			   ? (NumericSurvey){shape_scale(&shape), !program.may_not_fit}
 			   : of_computed_column;

@@ -40,23 +40,6 @@ struct Source
 	OrderedScan *ordered;
 };
 
-/* The members that are left after pruning partitions by the current parameters. */
-static List *
-needed_members(const ChainNode *leaf)
-{
-	PartitionPruneState *pruning =
-		IsA(leaf->state, AppendState) ? ((AppendState *) leaf->state)->as_prune_state : NULL;
-	Bitmapset *matching;
-	List *members = NIL;
-
-	if (pruning == NULL || !pruning->do_exec_prune)
-		return list_copy(leaf->members);
-	matching = matching_subplans(pruning);
-	for (int at = -1; (at = bms_next_member(matching, at)) >= 0;)
-		members = lappend(members, list_nth(leaf->members, at));
-	return members;
-}
-
 Source *
 source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, Pace pace,
 			 FeedTotals *totals)
@@ -94,7 +77,7 @@ source_begin(const TaskPipeline *pipeline, Connection *connection, uint64 task, 
 	/* What a sample was found to do holds only for the same rows. */
 	source->is_recorded = pipeline->is_provisional || pipeline->task->has_samples;
 	if (leaf->members != NIL && !OidIsValid(leaf->index))
-		source->members = needed_members(leaf);
+		source->members = members_needed(leaf->members);
 	if (leaf->members != NIL && !OidIsValid(leaf->index) && pipeline->sample_rows == 0)
 		source->table_memory =
 			AllocSetContextCreate(memory, "gpujoin table", ALLOCSET_DEFAULT_SIZES);

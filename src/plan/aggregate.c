@@ -12,7 +12,7 @@
 #include "program.h"
 
 /* More could not share the registers, and would be slow to try. */
-#define MOST_AGGREGATES (10 * MAX_REGISTERS)
+#define MOST_AGGREGATES (4 * MAX_REGISTERS)
 
 /* Under a LIMIT, PostgreSQL can return groups in order and never reach a row that raises. */
 static bool

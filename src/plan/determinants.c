@@ -53,7 +53,10 @@ is_column(const Node *node)
 	return IsA(node, Var) || IsA(node, PlaceHolderVar);
 }
 
-/* The device takes a numeric as a key only if its scale is fixed. */
+/*
+ * The device takes a numeric as a key only if its scale is fixed. A part is computed again from the
+ * columns of one of the group's rows: as a column itself, it would escape a grouping set's NULLs.
+ */
 static bool
 add_itself(const Search *search, Node *node)
 {
@@ -62,7 +65,7 @@ add_itself(const Search *search, Node *node)
 															   expression_may_raise(node, NIL)))) ||
 		!device_can_group_by(search->found->root, (Expr *) node))
 		return false;
-	add(search->found, list_make1(node), list_make1(node));
+	add(search->found, list_make1(node), columns_in(node));
 	return true;
 }
 

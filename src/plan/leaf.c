@@ -63,6 +63,19 @@ all_run_on_device(List *expressions)
 	return true;
 }
 
+/* A filter that needs the backend must be the same in every arm, so it must read plain columns. */
+static bool
+arm_suits_device(const RelOptInfo *arm)
+{
+	List *filters = extract_actual_clauses(arm->baserestrictinfo, false);
+	ListCell *cell;
+
+	foreach(cell, all_run_on_device(filters) ? NIL : arm->reltarget->exprs)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
+			return false;
+	return all_run_on_device(arm->reltarget->exprs);
+}
+
 /* The members of an inherited or partitioned table, or of a UNION ALL. */
 static Path *
 scans_of_members(PlannerInfo *root, RelOptInfo *rel, const AppendPath *append, Reading *reading)
@@ -75,8 +88,7 @@ scans_of_members(PlannerInfo *root, RelOptInfo *rel, const AppendPath *append, R
 	{
 		RelOptInfo *member = ((Path *) lfirst(cell))->parent;
 
-		if (!IS_SIMPLE_REL(member) ||
-			(rel->rtekind == RTE_SUBQUERY && !all_run_on_device(member->reltarget->exprs)))
+		if (!IS_SIMPLE_REL(member) || (rel->rtekind == RTE_SUBQUERY && !arm_suits_device(member)))
 			return NULL;
 		scans = lappend(scans, scans_of(root, member, reading));
 		if (llast(scans) == NULL)

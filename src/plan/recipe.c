@@ -64,27 +64,35 @@ recipe_chain(PlannerInfo *root, Recipe *recipe)
 	return recipe->path;
 }
 
-/* The planner gives each partition the outputs of the last step, in place of its columns. */
+/* The planner gives a last step's outputs to the scans below it, in place of their columns. */
 static Path *
-partitions_with(PlannerInfo *root, const AppendPath *append, PathTarget *target)
+scan_with(PlannerInfo *root, Path *path, PathTarget *target)
 {
-	AppendPath *other = makeNode(AppendPath);
+	AppendPath *append;
+	Size size;
 	ListCell *cell;
 
-	*other = *append;
-	other->path.pathtarget = target;
-	other->subpaths = NIL;
+	if (!IsA(path, Path) && !IsA(path, SubqueryScanPath) && !IsA(path, AppendPath))
+		return (Path *) create_projection_path(root, path->parent, path, target);
+	size = IsA(path, Path)		   ? sizeof(Path)
+		   : IsA(path, AppendPath) ? sizeof(AppendPath)
+								   : sizeof(SubqueryScanPath);
+	path = memcpy(palloc(size), path, size);
+	path->pathtarget = target;
+	if (!IsA(path, AppendPath))
+		return path;
+	append = (AppendPath *) path;
+	append->subpaths = list_copy(append->subpaths);
 	foreach(cell, append->subpaths)
 	{
-		Path *scan = lfirst(cell);
+		Path *member = lfirst(cell);
 		PathTarget *own = copy_pathtarget(target);
 
-		own->exprs = (List *) as_member_has_it(root, (Node *) target->exprs, scan->parent,
-											   append->path.parent);
-		other->subpaths =
-			lappend(other->subpaths, create_projection_path(root, scan->parent, scan, own));
+		own->exprs =
+			(List *) as_member_has_it(root, (Node *) target->exprs, member->parent, path->parent);
+		lfirst(cell) = scan_with(root, member, own);
 	}
-	return &other->path;
+	return path;
 }
 
 Path *
@@ -92,8 +100,8 @@ recipe_chain_with(PlannerInfo *root, Recipe *recipe, PathTarget *target)
 {
 	Path *chain = recipe_chain(root, recipe);
 
-	if (IsA(chain, AppendPath) && target != recipe->rel->reltarget)
-		return partitions_with(root, (AppendPath *) chain, target);
+	if (recipe->reads_tables && target != recipe->rel->reltarget)
+		chain = scan_with(root, chain, target);
 	return (Path *) create_projection_path(root, recipe->rel, chain, target);
 }
 

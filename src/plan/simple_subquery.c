@@ -19,10 +19,17 @@ RelOptInfo *
 subquery_only_relation(const RelOptInfo *rel)
 {
 	const PlannerInfo *root = rel->subroot;
+	RelOptInfo *relation;
 	int only;
+	ListCell *cell;
 
 	if (root == NULL || has_later_steps(root) || root->init_plans != NIL ||
 		root->hasPseudoConstantQuals || !bms_get_singleton_member(root->all_baserels, &only))
 		return NULL;
-	return root->simple_rel_array[only];
+	relation = root->simple_rel_array[only];
+	/* Level upon level, the expressions would grow exponentially. */
+	foreach(cell, relation->rtekind == RTE_SUBQUERY ? relation->reltarget->exprs : NIL)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
+			return NULL;
+	return relation;
 }

@@ -211,12 +211,12 @@ TEST(messages_with_a_layout)
 	ColumnOrigin origins[MAX_REGISTERS] = {0};
 	Message layout = {(char *) origins, count * sizeof(ColumnOrigin)};
 	Request setting = {.kind = REQUEST_LAYOUT, .pipeline = 1};
-	Request feeding = {REQUEST_FEED, 1, client_begin(plan_serialize(plan))};
+	Request feeding = {REQUEST_FEED, 1, .task = client_begin(plan_serialize(plan))};
 
 	CHECK_REFUSED(setting, ((Message){layout.data, layout.size - 1}));
 	CHECK_EQUAL(client_request(setting, layout).kind, REPLY_DONE);
 	CHECK_EQUAL(client_request(feeding, rows).kind, REPLY_DONE);
-	origins[0] = (ColumnOrigin){NOT_FED, VALUE_BYTES};
+	origins[0] = (ColumnOrigin){NOT_FED, VALUE_BYTES, 0};
 	client_request(setting, layout);
 	CHECK_EQUAL(client_request(feeding, rows).kind, REPLY_DONE);
 	CHECK_REFUSED(feeding, pack_rows(rows_new(""), 0, 0));
