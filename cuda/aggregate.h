@@ -5,10 +5,12 @@
 #define GPUJOIN_AGGREGATE_H
 
 #include "extreme.h"
+#include "twins.h"
 #include "twofold.h"
 
 /* Inputs past these bounds could overflow a total in one order of addition and not in another. */
 #define SUMMABLE_DECIMAL_BITS 110
+#define TILE_SUMMABLE_BITS 54
 #define SUMMABLE_DOUBLE 1e100
 #define SUMMABLE_SINGLE 1e25
 /* Between these, squares are summable and their residues do not underflow. */
@@ -305,12 +307,51 @@ accumulate_twofold(const GroupTable *table, Accumulator accumulator, const Warp 
 	return exact;
 }
 
+/* Whether a whole tile's contributions add up within a word. */
+INLINE bool
+tile_sums_in_word(Accumulator accumulator, const Warp *warp)
+{
+	return accumulator.kind == ACCUMULATE_ROWS || accumulator.kind == ACCUMULATE_SUM ||
+		   (accumulator.kind == ACCUMULATE_SUM_WIDE && accumulator.value_kind == VALUE_DECIMAL &&
+			decimal_tile_bits(warp->registers + accumulator.input, warp->count) <=
+				TILE_SUMMABLE_BITS);
+}
+
+OUTLINE void
+accumulate_twins(const GroupTable *table, Accumulator accumulator, const Warp *warp,
+				 const Twins *twins, const uint32_t *groups, bool *exact)
+{
+	const Vector *input = warp->registers + accumulator.input;
+	uint32_t replica = lane_replica(table, warp);
+	ITEM_ARRAY int64_t amounts[ITEMS];
+	ITEM_ARRAY int64_t sums[ITEMS];
+
+	FOR_ITEMS_APART(i, warp->count)
+	{
+		amounts[i] = accumulator.kind == ACCUMULATE_ROWS ? 1 : word_or_zero(input, input->low, i);
+		sums[i] = 0;
+	}
+	FOR_ITEMS(i, warp->count)
+		sums[twins->eldest[i]] += amounts[i];
+	FOR_SELECTED(i, rank, &twins->elders)
+		if (warp->live[i])
+		{
+			uint64_t *total = table->totals + accumulator.word +
+							  totals_index(table, groups[i], replica) * table->total_words;
+
+			add_to_total(accumulator.kind, total, total + 1, decimal_value(sums[i]),
+						 OWNS_REPLICA && groups[i] < table->replicated_groups, exact);
+		}
+}
+
 /* Finding a group may be repeated, and a row is counted only once it has one. */
 CALLED_ONCE void
 stage_aggregate(Warp *warp, int index)
 {
 	const GroupTable *table = &warp->pipeline->groups;
 	ITEM_ARRAY uint32_t groups[ITEMS];
+	Twins twins;
+	bool has_twins = false;
 	bool exact = true;
 
 	stage_evaluate(warp, index);
@@ -320,6 +361,12 @@ stage_aggregate(Warp *warp, int index)
 
 		if (table->memo.groups != NULL)
 			groups_recall(table, warp, &warp->pipeline->stages[index], groups);
+		else if ((has_twins = LANES == 1 && twins_find(table, warp, &twins)))
+		{
+			groups_find(table, warp, twins.is_eldest, groups);
+			FOR_ITEMS(i, warp->count)
+				groups[i] = warp->live[i] ? groups[twins.eldest[i]] : NO_ROW;
+		}
 		else
 			groups_find(table, warp, warp->live, groups);
 		FOR_ITEMS(i, warp->count)
@@ -333,6 +380,11 @@ stage_aggregate(Warp *warp, int index)
 	{
 		Accumulator one = table->accumulators[each];
 
+		if (has_twins && tile_sums_in_word(one, warp))
+		{
+			accumulate_twins(table, one, warp, &twins, groups, &exact);
+			continue;
+		}
 		switch (one.kind)
 		{
 			SPECIALISED(ACCUMULATE_ROWS, accumulate(known, table, one, warp, groups, &exact))

@@ -253,6 +253,7 @@ warp_start(Warp *warp, const Pipeline *pipeline, uint32_t index)
 	warp->queues = pipeline->contexts + (size_t) index * pipeline->context_words;
 	warp->ready_queues = 0;
 	warp->must_suspend = false;
+	warp->tiles_without_twins = 0;
 	if (pipeline->resumes)
 		context_copy(&warp->context, (const WarpContext *) warp->queues, pipeline->stage_count);
 	else

@@ -62,6 +62,7 @@ typedef struct Warp
 	uint32_t index;
 	int ready_queues;
 	bool must_suspend;
+	uint8_t tiles_without_twins;
 
 	int count;		 /* the tile's extent; items beyond it are not live */
 	int consecutive; /* the relation whose rows follow each other from first_row, or NO_RELATION */

@@ -105,7 +105,7 @@ class Joins:
         return Relation(subquery, columns, table.rows)
 
     def _union(self, table, alias, columns):
-        """Appends rows of other tables, with columns, constants and expressions of the same types."""
+        """Appends rows of other tables, as columns, constants and expressions."""
         rng = self.rng
         arms = [f"SELECT * FROM {table.name}{self._maybe_where(table, 0.3)}"]
         added = 0
