@@ -35,16 +35,44 @@ run_reach_of(int subject, Warp *warp, Op op)
 	}
 }
 
+INLINE void
+run_box_reaches(int subject, Warp *warp, Op op)
+{
+	const Vector *values = warp->registers + op.a;
+	const Vector *margins = warp->registers + op.b;
+	Vector *results = warp->registers + op.result;
+
+	FOR_ITEMS_ROLLED(i, warp->count)
+	{
+		int state = (values->state[i] | margins->state[i]) & STATE_NO_VALUE;
+		double margin = op.b != op.a ? bits_float(margins->low[i]) : 0;
+		Figure figure = {FIGURE_UNKNOWN, 0, {0, 0}, {0, 0}, {0, 0}, 0, NULL, NULL};
+
+		if (state == 0)
+			figure = figure_for_reaches(op.flag, subject, word_value(values->low[i]));
+		for (int side = 0; side < MOST_REACHES; side++)
+		{
+			results[side].low[i] =
+				reach_of_figure(flags_of_side(op.flag, side), subject, &figure, margin);
+			results[side].state[i] = state == STATE_NULL ? STATE_NULL : 0;
+		}
+	}
+}
+
 /* It runs for every row, so the commonest subjects get loops of their own. */
 OUTLINE void
 run_reach(Warp *warp, const Op *op)
 {
-	if (op->constant.low == SUBJECT_GEOMETRY)
-		run_reach_of(SUBJECT_GEOMETRY, warp, *op);
-	else if (op->constant.low == SUBJECT_SCALAR)
+	int subject = (int) op->constant.low;
+
+	if ((op->flag & REACH_BOX) != 0 && subject == SUBJECT_GEOMETRY)
+		run_box_reaches(SUBJECT_GEOMETRY, warp, *op);
+	else if ((op->flag & REACH_BOX) != 0)
+		run_box_reaches(subject, warp, *op);
+	else if (subject == SUBJECT_SCALAR)
 		run_reach_of(SUBJECT_SCALAR, warp, *op);
 	else
-		run_reach_of((int) op->constant.low, warp, *op);
+		run_reach_of(subject, warp, *op);
 }
 
 INLINE Wide
@@ -116,11 +144,9 @@ call_extent(const Op *op, Warp *warp, int i, Value *result)
 	}
 }
 
-OUTLINE void
-run_extent_op(Warp *warp, const Op *shared_op)
+INLINE void
+run_extent_items(Warp *warp, const Op op)
 {
-	const Op op = *shared_op;
-
 	FOR_ITEMS_ROLLED(i, warp->count)
 	{
 		Value result = {0, 0};
@@ -128,6 +154,50 @@ run_extent_op(Warp *warp, const Op *shared_op)
 		warp->registers[op.result].state[i] = (uint8_t) call_extent(&op, warp, i, &result);
 		vector_set(warp->registers + op.result, VALUE_DECIMAL, i, result);
 	}
+}
+
+/* An inner side's values lie anywhere in memory. The head and the first words may be lines apart.
+ */
+INLINE void
+prefetch_operand(const Warp *warp, const Vector *operand)
+{
+	FOR_ITEMS(i, warp->count)
+	{
+		prefetch_line(register_bytes(operand, i));
+		prefetch_line((const void *) ((uintptr_t) operand->low[i] + sizeof(PlainPoint)));
+	}
+}
+
+/* Tells the compiler what the operation is, so that it gets a loop of its own. */
+INLINE Op
+op_known_as(Op op, uint8_t code, bool on_geometries)
+{
+	op.code = code;
+	if (on_geometries)
+		op.constant.low = op.constant.high = SUBJECT_GEOMETRY;
+	return op;
+}
+
+/* A GPU gains from neither the prefetching nor the copies. */
+OUTLINE void
+run_extent_op(Warp *warp, const Op *shared_op)
+{
+	const Op op = *shared_op;
+
+	if (LANES == 1 && op.kind == VALUE_BYTES)
+	{
+		prefetch_operand(warp, warp->registers + op.a);
+		if (op.b != op.a)
+			prefetch_operand(warp, warp->registers + op.b);
+	}
+	if (LANES == 1 && op.code == OP_FIGURES_RELATE && op.constant.low == SUBJECT_GEOMETRY)
+		run_extent_items(warp, op_known_as(op, OP_FIGURES_RELATE, true));
+	else if (LANES == 1 && op.code == OP_RANGE_BOUND)
+		run_extent_items(warp, op_known_as(op, OP_RANGE_BOUND, false));
+	else if (LANES == 1 && op.code == OP_RANGE_ELEMENT)
+		run_extent_items(warp, op_known_as(op, OP_RANGE_ELEMENT, false));
+	else
+		run_extent_items(warp, op);
 }
 
 #endif

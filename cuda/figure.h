@@ -2,13 +2,13 @@
  * Reads a figure: a point, box, circle or polygon of PostgreSQL, or a geometry of PostGIS.
  *
  * The last two travel whole, with their four-byte header. Unless it is a plain point, the backend
- * appends a Summary and the outline, so nothing here parses a shape.
+ * appends a Summary, the outline and the raster, so nothing here parses a shape.
  */
 #ifndef GPUJOIN_FIGURE_H
 #define GPUJOIN_FIGURE_H
 
-#include "outline.h"
 #include "program.h"
+#include "raster.h"
 
 /* Within this, no product overflows and every coordinate has a float beside it. */
 #define MOST_COORDINATE 1e30
@@ -26,7 +26,8 @@ typedef enum FigureKind
 typedef struct Summary
 {
 	FloatBox box;
-	uint32_t kind;
+	uint16_t kind;
+	uint16_t raster_side; /* or 0 */
 	uint32_t node_count;
 } Summary;
 
@@ -92,24 +93,36 @@ figure_read_axis(Figure *figure, int subject, int axis)
 }
 
 INLINE Figure
-figure_read(int subject, const Bytes *bytes)
+figure_from(int subject, const uint8_t *data, uint32_t size)
 {
-	const PlainPoint *head = (const PlainPoint *) bytes_data(bytes);
+	const PlainPoint *head = (const PlainPoint *) data;
 	Figure figure;
 
-	figure.doubles = (const double *) bytes_data(bytes);
+	figure.doubles = (const double *) data;
 	figure.summary = NULL;
 	figure.kind = subject == SUBJECT_BOX ? FIGURE_OTHER : FIGURE_POINT;
 	figure.space = subject == SUBJECT_GEOMETRY ? head->space_and_flags & SPACE_MASK : 0;
 	figure.radius = subject == SUBJECT_CIRCLE ? figure.doubles[2] : 0;
-	if (subject >= SUBJECT_POLYGON && head->size / 4 < bytes->size)
+	if (subject >= SUBJECT_POLYGON && head->size / 4 < size)
 	{
-		figure.summary = (const Summary *) (bytes_data(bytes) + ROUND_UP(head->size / 4, 8));
+		figure.summary = (const Summary *) (data + ROUND_UP(head->size / 4, 8));
 		figure.kind = (int) figure.summary->kind;
 	}
 	figure_read_axis(&figure, subject, 0);
 	figure_read_axis(&figure, subject, 1);
 	return figure;
+}
+
+INLINE Figure
+figure_read(int subject, const Bytes *bytes)
+{
+	return figure_from(subject, bytes_data(bytes), bytes->size);
+}
+
+INLINE const OutlineNode *
+figure_outline(const Figure *area)
+{
+	return (const OutlineNode *) (area->summary + 1);
 }
 
 /* Gives a geometry the box that PostGIS's && compares. */

@@ -69,11 +69,27 @@ typedef enum TreeOrder
 	ORDER_BY_KEY /* if there are keys; each one's rows return to their run in the list */
 } TreeOrder;
 
-typedef struct SpaceBounds
+#define TREE_SAMPLES 129
+
+/* What filling the leaves finds out. */
+typedef struct TreeSurvey
 {
-	uint64_t most;
-	uint64_t least_inverted;
-} SpaceBounds;
+	uint64_t most_space;
+	uint64_t least_space_inverted;
+	int64_t samples[TREE_SAMPLES][MOST_REACHES]; /* evenly spaced leaves, and then the last one */
+} TreeSurvey;
+
+INLINE uint32_t
+tree_sample_stride(uint32_t rows)
+{
+	return (rows - 1) / (TREE_SAMPLES - 1) + 1;
+}
+
+INLINE uint32_t
+tree_sample_count(uint32_t rows)
+{
+	return (rows - 1) / tree_sample_stride(rows) + 2;
+}
 
 typedef struct TreeBuild
 {
@@ -82,11 +98,33 @@ typedef struct TreeBuild
 	uint32_t *rows;
 	uint32_t *ranks;
 	const uint32_t *first_rows;
-	SpaceBounds *spaces;
+	TreeSurvey *survey;
 	uint8_t order;
 	uint8_t rank_key; /* the column that has the rows' places in an index */
 	uint8_t level;
 } TreeBuild;
+
+/* A cell that has parts. */
+typedef struct GridSplit
+{
+	uint64_t corner[2];
+	uint32_t first;
+	uint32_t end;
+} GridSplit;
+
+typedef struct GridBuild
+{
+	JoinTable table;
+	GridSplit *splits;
+	uint32_t *splits_wanted; /* may pass the most */
+	uint32_t most_splits;
+	uint32_t top_cells;
+	uint32_t first_cell; /* of those at this depth */
+	uint32_t end_cell;
+	uint8_t depth;
+} GridBuild;
+
+#define CELLS_A_BLOCK 512u
 
 #define BLOCK_ROWS 4096
 #define MOST_PARTITION_SLOTS 4096
@@ -110,6 +148,7 @@ typedef enum ItemKernel
 	/* From here on a block of threads takes each item. */
 	KERNEL_TABLE_RANK, /* TableBuild, for each BLOCK_ROWS rows */
 	KERNEL_TABLE_RESERVE,
+	KERNEL_GRID_CELLS,		/* GridBuild, for each CELLS_A_BLOCK cells of a depth */
 	KERNEL_RADIX_HISTOGRAM, /* RadixPass, for each morsel */
 	KERNEL_RADIX_PREFIX,	/* once */
 	KERNEL_RADIX_SCATTER,
@@ -132,6 +171,7 @@ typedef struct ItemLaunch
 		RadixPass pass;
 		RadixProbe probe;
 		TreeBuild tree;
+		GridBuild grid;
 	};
 } ItemLaunch;
 

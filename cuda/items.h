@@ -5,6 +5,7 @@
 #define GPUJOIN_ITEMS_H
 
 #include "aggregate.h"
+#include "grid_build.h"
 #include "group_results.h"
 #include "radix.h"
 #include "tree_build.h"
@@ -62,6 +63,9 @@ block_run(ItemKernel kernel, const ItemLaunch *launch, SharedMemory *shared, uin
 			break;
 		case KERNEL_TABLE_RESERVE:
 			table_reserve(&launch->build, shared, item);
+			break;
+		case KERNEL_GRID_CELLS:
+			grid_fill_cells(&launch->grid, item);
 			break;
 		case KERNEL_RADIX_HISTOGRAM:
 			radix_histogram(&launch->pass, shared, item);

@@ -49,10 +49,10 @@ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS)
 
 /* In the order of ItemKernel. */
 static void (*const block_kernels[])(ItemLaunch) = {
-	block_kernel<KERNEL_TABLE_RANK>,	  block_kernel<KERNEL_TABLE_RESERVE>,
-	block_kernel<KERNEL_RADIX_HISTOGRAM>, block_kernel<KERNEL_RADIX_PREFIX>,
-	block_kernel<KERNEL_RADIX_SCATTER>,	  block_kernel<KERNEL_RADIX_INSERT>,
-	block_kernel<KERNEL_RADIX_PROBE>};
+	block_kernel<KERNEL_TABLE_RANK>,   block_kernel<KERNEL_TABLE_RESERVE>,
+	block_kernel<KERNEL_GRID_CELLS>,   block_kernel<KERNEL_RADIX_HISTOGRAM>,
+	block_kernel<KERNEL_RADIX_PREFIX>, block_kernel<KERNEL_RADIX_SCATTER>,
+	block_kernel<KERNEL_RADIX_INSERT>, block_kernel<KERNEL_RADIX_PROBE>};
 
 void
 cuda_launch_pipeline(void *stream, const Pipeline *pipeline, uint32_t warps)

@@ -19,6 +19,8 @@ enum
 	SLOT_END,					  /* one past the last candidate */
 	SLOT_MATCHED, /* 1 if any candidate has matched, plus twice its offer's number */
 	SLOT_TICKET,  /* the question asked about the row, or NO_ROW */
+	SLOT_CELL,	  /* of a tree's grid */
+	SLOT_LISTED,  /* a bit for each candidate that is left in that cell; 0 if the row walks */
 	SLOT_TRIED,	  /* the candidates that a tree has given it */
 	SLOT_REACHES, /* two slots for each */
 	SLOT_COUNT = SLOT_REACHES + 2 * MOST_REACHES
@@ -75,6 +77,52 @@ typedef struct __attribute__((aligned(16))) SiblingReaches
 	int64_t of[TREE_FAN];
 } SiblingReaches;
 
+#define CELL_SETS 7
+#define CELL_PART_BITS 4
+#define CELL_PARTS (1 << CELL_PART_BITS)
+
+/* In place of a count of sets. */
+enum
+{
+	CELL_CROWDED = CELL_SETS + 1,
+	CELL_SPLIT
+};
+
+typedef struct __attribute__((aligned(16))) GridCell
+{
+	uint32_t set_count;
+	union
+	{
+		uint32_t sets[CELL_SETS]; /* the first position of each, in order */
+		struct
+		{
+			uint32_t first; /* the positions that can be reached */
+			uint32_t end;
+			uint32_t first_part; /* if it is split */
+		} crowd;
+	};
+} GridCell;
+
+/* See grid_axis.h. */
+typedef struct GridAxis
+{
+	int64_t least; /* other words count as these */
+	int64_t most;
+	double scale; /* if they are floats */
+	uint64_t origin;
+	uint64_t last_place;
+	uint8_t widening; /* shifts, of which one is 0 */
+	uint8_t narrowing;
+} GridAxis;
+
+/* See grid.h. */
+typedef struct Grid
+{
+	GridCell *cells; /* the whole ones, and then parts; NULL if there is no grid */
+	GridAxis axes[MOST_REACHES / 2];
+	uint32_t cell_count;
+} Grid;
+
 /* Lets a row skip the listed rows that are out of its reach: see tree.h. Its keys follow the
  * table's.
  */
@@ -85,6 +133,7 @@ typedef struct Tree
 	uint32_t most_space;
 	uint8_t reaches;
 	uint8_t space_key; /* its place among all keys, or 0 */
+	Grid grid;
 } Tree;
 
 INLINE uint32_t

@@ -161,6 +161,7 @@ typedef enum Opcode
 #define REACH_SECOND_AXIS 4
 #define REACH_SPACE 8	 /* in place of a reach, a geometry's SRID */
 #define REACH_ROUNDED 16 /* for RELATION_BOXES_MEET */
+#define REACH_BOX 32	 /* a figure's three other reaches go to the next registers */
 
 typedef enum Subject
 {

@@ -50,32 +50,55 @@ reach_of_unknown(int flags)
 }
 
 INLINE int64_t
+reach_of_end(int flags, int64_t end)
+{
+	return ((flags & REACH_GREATER) != 0) == ((flags & REACH_INNER) != 0) ? end : ~end;
+}
+
+/* The flags of a figure's other reaches follow from those of its first. */
+INLINE int
+flags_of_side(int first_flags, int side)
+{
+	return first_flags ^ (side % 2 == 1 ? REACH_GREATER : 0) ^ (side >= 2 ? REACH_SECOND_AXIS : 0);
+}
+
+INLINE Figure
+figure_for_reaches(int flags, int subject, Value value)
+{
+	Figure figure = figure_read(subject, value_bytes(value));
+
+	if (flags & REACH_ROUNDED)
+		figure_round_box(&figure);
+	return figure;
+}
+
+INLINE int64_t
+reach_of_figure(int flags, int subject, const Figure *figure, double margin)
+{
+	double side = figure_side(subject, figure, (flags & REACH_SECOND_AXIS) != 0,
+							  (flags & REACH_GREATER) != 0, margin + LEAST_DISTANCE);
+
+	if (figure->kind == FIGURE_UNKNOWN || !margin_is_sane(margin))
+		return reach_of_unknown(flags);
+	if (figure->kind == FIGURE_EMPTY)
+		return ~reach_of_unknown(flags);
+	/* It is not NaN, and the addition makes -0 into 0. */
+	return reach_of_end(flags, float_rank(float_bits(side + 0.0)));
+}
+
+INLINE int64_t
 reach_of(const Op *op, int subject, Value value, double margin)
 {
-	bool upper = (op->flag & REACH_GREATER) != 0;
-	int64_t end;
+	Figure figure;
 
 	if (subject == SUBJECT_SCALAR)
-		end = scalar_rank(op->kind, value);
-	else if (subject == SUBJECT_NETWORK)
-		end = network_end(value_bytes(value), upper);
-	else
-	{
-		Figure figure = figure_read(subject, value_bytes(value));
-
-		if (op->flag & REACH_SPACE)
-			return figure.space;
-		if (figure.kind == FIGURE_UNKNOWN || !margin_is_sane(margin))
-			return reach_of_unknown(op->flag);
-		if (figure.kind == FIGURE_EMPTY)
-			return ~reach_of_unknown(op->flag);
-		if (op->flag & REACH_ROUNDED)
-			figure_round_box(&figure);
-		end =
-			float_key(float_bits(figure_side(subject, &figure, (op->flag & REACH_SECOND_AXIS) != 0,
-											 upper, margin + LEAST_DISTANCE)));
-	}
-	return upper == ((op->flag & REACH_INNER) != 0) ? end : ~end;
+		return reach_of_end(op->flag, scalar_rank(op->kind, value));
+	if (subject == SUBJECT_NETWORK)
+		return reach_of_end(op->flag,
+							network_end(value_bytes(value), (op->flag & REACH_GREATER) != 0));
+	figure = figure_for_reaches(op->flag, subject, value);
+	return op->flag & REACH_SPACE ? figure.space
+								  : reach_of_figure(op->flag, subject, &figure, margin);
 }
 
 #endif

@@ -67,17 +67,45 @@ centres_are_within(const Figure *a, const Figure *b, double limit)
 	return truth(distance <= limit);
 }
 
-HEAVY Truth
-area_holds_point(int subject, const Figure *area, const Figure *point)
+INLINE Probe
+area_probe(int subject, const Figure *area, double x, double y)
 {
 	double size =
 		fabs(area->low[0]) + fabs(area->low[1]) + fabs(area->high[0]) + fabs(area->high[1]);
 	double epsilon = subject == SUBJECT_GEOMETRY ? POSTGIS_EPSILON : GEOMETRIC_EPSILON;
-	Probe probe = {point->centre[0], point->centre[1], 2 * epsilon + size * ROUNDING_SHARE,
+	Probe probe = {x, y, 2 * epsilon + size * ROUNDING_SHARE,
 				   subject == SUBJECT_GEOMETRY ? 0 : 2 * epsilon};
 
-	return outline_holds(area->doubles, (const OutlineNode *) (area->summary + 1),
-						 area->summary->node_count, probe);
+	return probe;
+}
+
+INLINE Truth
+outline_of_area_holds(const Figure *area, Probe probe)
+{
+	return outline_holds(area->doubles, figure_outline(area), area->summary->node_count, probe);
+}
+
+INLINE Truth
+raster_of_area_holds(const Figure *area, const double *point)
+{
+	uint32_t side = area->summary->raster_side;
+
+	if (side == 0)
+		return TRUTH_UNDECIDED;
+	return raster_read((const uint8_t *) (figure_outline(area) + area->summary->node_count),
+					   raster_line(area->low[1], area->high[1], side, point[1]) * side +
+						   raster_line(area->low[0], area->high[0], side, point[0]));
+}
+
+HEAVY Truth
+area_holds_point(int subject, const Figure *area, const Figure *point)
+{
+	Truth known = raster_of_area_holds(area, point->centre);
+
+	if (known != TRUTH_UNDECIDED)
+		return known;
+	return outline_of_area_holds(area,
+								 area_probe(subject, area, point->centre[0], point->centre[1]));
 }
 
 /* A point in a box has no tolerance. */

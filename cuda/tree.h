@@ -1,32 +1,17 @@
 /*
- * The tree of a GiST depth, and the one walk over it.
- *
- * The tree lies over a table's list: leaf i has the reaches of the row at position i, and a node
- * the greatest of its four children's. A row's candidates are still a range of positions, and the
- * walk only moves its cursor past those that it cannot reach. So a row in flight needs no stack.
+ * A GiST depth. A row's candidates are still a range of positions in the table's list, and the tree
+ * or its grid only moves the row's cursor past those that it cannot reach.
  */
 #ifndef GPUJOIN_TREE_H
 #define GPUJOIN_TREE_H
 
+#include "grid.h"
 #include "table.h"
 
-/* Bounds a walk through nodes that prune badly. It may then stop at a leaf that is out of reach. */
-#define MOST_WALK_STEPS 256
 /* A row that has had this many candidates is worth a whole warp. */
 #define MANY_TREE_CANDIDATES 256
 /* Most morsels of an offer will be empty, so the row must first have tried this share of them. */
 #define LEAST_TRIED_SHARE 256
-
-/*
- * Depth first, with a bit in `pending` for each sibling that was reached and not yet entered. It
- * keeps within the positions from the row's cursor to its end.
- */
-typedef struct Walk
-{
-	uint64_t pending;
-	uint32_t node; /* the first of the siblings that are next */
-	int level;
-} Walk;
 
 INLINE int64_t
 row_reach(const Warp *warp, int at, int i)
@@ -35,63 +20,14 @@ row_reach(const Warp *warp, int at, int i)
 					  warp->slots[SLOT_REACHES + 2 * at][i]);
 }
 
-/* At the lowest siblings that span all the positions. */
-INLINE Walk
-walk_begin(uint32_t cursor, uint32_t end)
+INLINE Reaches
+row_reaches(const Warp *warp, int count, int i)
 {
-	int level = (63 - leading_zeros((cursor ^ (end - 1)) | 1)) / TREE_BITS;
-	Walk walk = {0, cursor >> TREE_BITS * level & ~(TREE_FAN - 1), level};
+	Reaches reaches = {{0}, count};
 
-	return walk;
-}
-
-/* The node that a pending bit stands for. */
-INLINE uint32_t
-pending_node(Walk walk, uint32_t bit)
-{
-	return (walk.node >> TREE_BITS * (bit / TREE_FAN - walk.level) & ~(TREE_FAN - 1)) |
-		   bit % TREE_FAN;
-}
-
-/* Tests one set of siblings. Returns false at a leaf, or if nothing is left. */
-INLINE bool
-walk_step(Walk *walk, const JoinTable *table, int reaches, const Warp *warp, int i)
-{
-	const SiblingReaches *siblings =
-		tree_siblings(&table->tree, reaches, table->rows, walk->level, walk->node);
-	uint32_t first = warp->slots[SLOT_CURSOR][i] >> TREE_BITS * walk->level;
-	uint32_t last = (warp->slots[SLOT_END][i] - 1) >> TREE_BITS * walk->level;
-	uint32_t reached = (2u << LESSER(last - walk->node, TREE_FAN - 1u)) -
-					   (1u << (GREATER(first, walk->node) - walk->node));
-	uint32_t bit;
-
-	for (int at = 0; at < reaches; at++)
-		reached &= ~four_words_below(siblings[at].of, row_reach(warp, at, i));
-	walk->pending |= (uint64_t) reached << TREE_FAN * walk->level;
-	bit = lowest_bit(walk->pending | SIGN_BIT);
-	if (walk->pending == 0 || bit < TREE_FAN)
-		return false;
-	walk->node = pending_node(*walk, bit) * TREE_FAN;
-	walk->level = (int) (bit / TREE_FAN) - 1;
-	walk->pending &= walk->pending - 1;
-	return true;
-}
-
-/* Moves the cursor to where the walk stopped. What is still pending brings the end closer too. */
-INLINE void
-walk_end(Walk walk, bool was_cut, uint32_t *cursor, uint32_t *end)
-{
-	uint64_t pending = walk.pending | (was_cut ? (uint64_t) 15 << TREE_FAN * walk.level : 0);
-	uint32_t first = lowest_bit(pending | SIGN_BIT);
-	uint32_t last = 63 - leading_zeros(pending | 1);
-
-	if (pending == 0)
-	{
-		*cursor = *end;
-		return;
-	}
-	*cursor = GREATER(pending_node(walk, first) << TREE_BITS * (first / TREE_FAN), *cursor);
-	*end = LESSER((pending_node(walk, last) + 1) << TREE_BITS * (last / TREE_FAN), *end);
+	for (int at = 0; at < count; at++)
+		reaches.of[at] = row_reach(warp, at, i);
+	return reaches;
 }
 
 /* All rows take each step together, so that their waits for memory overlap. */
@@ -116,7 +52,10 @@ walk_tile(const JoinTable *shared_table, int reaches, Warp *warp, const uint8_t 
 		if (selection.count == 0)
 			break;
 		FOR_SELECTED(i, rank, &selection)
-			walking[i] = walk_step(&walks[i], &table, reaches, warp, i);
+		{
+			walk_test(&walks[i], &table, row_reaches(warp, reaches, i), cursors[i], ends[i]);
+			walking[i] = walk_enter(&walks[i]);
+		}
 	}
 	FOR_ITEMS(i, count)
 		if (flags[i])
@@ -146,6 +85,70 @@ tree_walk_row(const JoinTable *table, Warp *warp, uint32_t cursor, uint32_t *end
 	tree_walk(table, warp, flags, 1);
 	*end = warp->slots[SLOT_END][0];
 	return warp->slots[SLOT_CURSOR][0];
+}
+
+/* Puts a row at the first candidate that its cell lists. Returns false if it must walk instead. */
+INLINE bool
+enter_cell(const JoinTable *table, int reaches, Warp *warp, int i)
+{
+	const GridCell *cell = table->tree.grid.cells + warp->slots[SLOT_CELL][i];
+	uint32_t listed;
+
+	if (!cell_is_listed(cell))
+	{
+		warp->slots[SLOT_CURSOR][i] = cell->crowd.first;
+		warp->slots[SLOT_END][i] = cell->crowd.end;
+		return false;
+	}
+	listed = cell_leaves_reached(table, cell, row_reaches(warp, reaches, i));
+	warp->slots[SLOT_LISTED][i] = listed;
+	warp->slots[SLOT_CURSOR][i] = listed != 0 ? cell_position(cell, lowest_bit(listed)) : 0;
+	warp->slots[SLOT_END][i] =
+		listed != 0 ? cell_position(cell, 63 - leading_zeros(listed)) + 1 : 0;
+	return true;
+}
+
+/* In three rounds, each of which starts to fetch what the next one reads. */
+INLINE void
+enter_grid_tile(const JoinTable *table, int reaches, Warp *warp, uint8_t *walking)
+{
+	const Grid *grid = &table->tree.grid;
+	uint32_t *cells = warp->slots[SLOT_CELL];
+	GridSpot spots[ITEMS];
+
+	FOR_ITEMS_ROLLED(i, warp->count)
+	{
+		spots[i] = grid_locate(grid, row_reaches(warp, reaches, i));
+		cells[i] = walking[i] ? spots[i].cell : NO_ROW;
+		warp->slots[SLOT_LISTED][i] = 0;
+		if (cells[i] != NO_ROW)
+			prefetch_line(grid->cells + cells[i]);
+	}
+	FOR_ITEMS_ROLLED(i, warp->count)
+		if (cells[i] != NO_ROW)
+		{
+			cells[i] = grid_descend(grid, reaches, spots[i]);
+			cell_prefetch_leaves(table, reaches, grid->cells + cells[i]);
+		}
+	FOR_ITEMS_ROLLED(i, warp->count)
+		if (cells[i] != NO_ROW)
+			walking[i] = !enter_cell(table, reaches, warp, i);
+}
+
+/* Leaves flagged the rows that must still walk. */
+OUTLINE void
+tree_enter_grid(const JoinTable *table, Warp *warp, uint8_t *walking)
+{
+	if (table->tree.reaches == 2)
+		enter_grid_tile(table, 2, warp, walking);
+	else
+		enter_grid_tile(table, MOST_REACHES, warp, walking);
+}
+
+INLINE bool
+row_is_listed(const JoinTable *table, const Warp *warp, int i)
+{
+	return table->tree.grid.cells != NULL && warp->slots[SLOT_LISTED][i] != 0;
 }
 
 /* Moves an item's reaches from the registers to its slots. Returns false if one is NULL. */
@@ -186,6 +189,8 @@ tree_enter(Warp *warp, int index)
 		walking[i] = warp->live[i] & (cursors[i] < ends[i]);
 		warp->slots[SLOT_TRIED][i] = 0;
 	}
+	if (stage->table.tree.grid.cells != NULL)
+		tree_enter_grid(&stage->table, warp, walking);
 	tree_walk(&stage->table, warp, walking, warp->count);
 	if (!join_keeps_unmatched_outer(stage->join))
 		FOR_ITEMS_APART(i, warp->count)
@@ -210,8 +215,9 @@ tree_offers(const Stage *stage, const Warp *warp, int i, uint32_t position)
 	const SiblingReaches *leaves = tree_siblings(tree, tree->reaches, table->rows, 0, position);
 	bool reached = true;
 
-	for (int at = 0; at < tree->reaches; at++)
-		reached &= row_reach(warp, at, i) <= leaves[at].of[position % TREE_FAN];
+	if (!row_is_listed(table, warp, i))
+		for (int at = 0; at < tree->reaches; at++)
+			reached &= row_reach(warp, at, i) <= leaves[at].of[position % TREE_FAN];
 	return reached && !(join_returns_only_inner(stage->join) &&
 						row_is_marked(table->matched, warp->slots[stage->relation][i]));
 }
@@ -245,6 +251,17 @@ tree_advance(Warp *warp, int index, const uint8_t *aside, const uint8_t *matches
 					 !(matches[i] & first_suffices);
 		cursors[i] += walking[i];
 	}
+	FOR_ITEMS_ROLLED(i, warp->count)
+		if (walking[i] && row_is_listed(&stage->table, warp, i))
+		{
+			uint32_t *listed = &warp->slots[SLOT_LISTED][i];
+
+			*listed &= *listed - 1;
+			cursors[i] = cell_position(stage->table.tree.grid.cells + warp->slots[SLOT_CELL][i],
+									   lowest_bit(*listed)) -
+						 1;
+			walking[i] = false;
+		}
 	tree_walk(&stage->table, warp, walking, warp->count);
 	FOR_ITEMS_APART(i, warp->count)
 		cursors[i] -= walking[i];

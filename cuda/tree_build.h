@@ -95,13 +95,21 @@ tree_fill_leaf(const TreeBuild *build, uint32_t position)
 	SiblingReaches *leaves =
 		tree_siblings(&table->tree, table->tree.reaches, table->rows, 0, position);
 	uint32_t row = table->list[position];
+	uint32_t stride = tree_sample_stride(table->rows);
 
 	for (int at = 0; at < table->tree.reaches; at++)
-		leaves[at].of[position % TREE_FAN] = stored_reach(table, at, row);
+	{
+		int64_t reach = leaves[at].of[position % TREE_FAN] = stored_reach(table, at, row);
+
+		if (position % stride == 0)
+			build->survey->samples[position / stride][at] = reach;
+		if (position == table->rows - 1)
+			build->survey->samples[tree_sample_count(table->rows) - 1][at] = reach;
+	}
 	if (table->tree.space_key == 0 || kds_is_null(spaces, row))
 		return;
-	note_greater(&build->spaces->most, (uint64_t) kds_value(spaces, row).low);
-	note_greater(&build->spaces->least_inverted, (uint32_t) ~kds_value(spaces, row).low);
+	note_greater(&build->survey->most_space, (uint64_t) kds_value(spaces, row).low);
+	note_greater(&build->survey->least_space_inverted, (uint32_t) ~kds_value(spaces, row).low);
 }
 
 INLINE void

@@ -6,8 +6,8 @@
 
 #include "compile/figure_encoding.h"
 
-#include "compile/outline_builder.h"
 #include "compile/postgis.h"
+#include "compile/raster_builder.h"
 #include "utils/geo_decls.h"
 
 #define FLAGS_OFFSET 3
@@ -69,23 +69,30 @@ vertices_are_sane(const Reading *reading, uint32 first, uint32 count)
 	return sane;
 }
 
-/* The value, its summary, and the outline of any polygons that were read. */
+/* The value, its summary, and the outline and raster of any polygons that were read. */
 static const char *
-finish(const Reading *reading, Summary summary, uint32 *size)
+finish(const Reading *reading, int subject, Summary summary, uint32 *size)
 {
 	size_t start = reading->end * sizeof(double);
 	uint64 most_nodes = outline_most_nodes(reading->ring_count, reading->edges);
-	char *whole = repalloc_huge((void *) reading->doubles,
-								start + sizeof(Summary) + most_nodes * sizeof(OutlineNode));
+	uint32 side = summary.kind == FIGURE_AREA ? raster_side(reading->edges) : 0;
+	uint8 *whole = repalloc_huge((void *) reading->doubles, start + sizeof(Summary) +
+																most_nodes * sizeof(OutlineNode) +
+																raster_size(side));
+	Summary *stored = memcpy(whole + start, &summary, sizeof(Summary));
 	Area area = {(const double *) whole, reading->stride, reading->rings, reading->shells,
 				 reading->polygon_count};
+	Figure figure;
 
 	if (summary.kind == FIGURE_AREA)
-		summary.node_count =
-			outline_build(&area, (OutlineNode *) (whole + start + sizeof(Summary)));
-	memcpy(whole + start, &summary, sizeof(Summary));
-	*size = start + sizeof(Summary) + summary.node_count * sizeof(OutlineNode);
-	return whole;
+		stored->node_count = outline_build(&area, (OutlineNode *) (stored + 1));
+	*size = start + sizeof(Summary) + stored->node_count * sizeof(OutlineNode);
+	figure = figure_from(subject, whole, *size);
+	stored->raster_side = side;
+	if (side > 0 && !raster_build(&area, subject, &figure, whole + *size))
+		stored->raster_side = 0;
+	*size += raster_size(stored->raster_side);
+	return (const char *) whole;
 }
 
 const char *
@@ -103,7 +110,7 @@ encode_polygon(const struct varlena *value, uint32 *size)
 	reading.shells = shells;
 	reading.ring_count = reading.polygon_count = 1;
 	reading.edges = ring.edges;
-	return finish(&reading, summary, size);
+	return finish(&reading, SUBJECT_POLYGON, summary, size);
 }
 
 static ShapeHead
@@ -217,5 +224,5 @@ encode_geometry(const struct varlena *value, uint32 *size)
 			return small.bytes;
 	}
 	reading = begin_reading(value);
-	return finish(&reading, summarise_geometry(&reading, flags), size);
+	return finish(&reading, SUBJECT_GEOMETRY, summarise_geometry(&reading, flags), size);
 }

@@ -3,9 +3,12 @@
 #include "compile/reaches.h"
 
 #include "catalog/pg_type.h"
+#include "compile/constant.h"
 #include "compile/decimal.h"
 #include "compile/extents.h"
+#include "compile/postgis.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "range.h"
 #include "reach.h"
 #include "utils/fmgrprotos.h"
@@ -14,6 +17,8 @@
 /* Operands are compiled above all the results. */
 #define OPERAND_REGISTER MAX_LOOKUP_RESULTS
 #define NO_MARGIN (-1)
+/* A grid has about a cell for each inner row, and filling one costs about as much as a walk. */
+#define LEAST_WALKS_A_GRID_ROW 2
 
 /* How the host comes from a value to a result. */
 typedef struct HostReach
@@ -80,10 +85,11 @@ host_reach(const TreeTerm *term, int side, int flags, int scale, int margin)
 }
 
 static void
-compile_term(const TreeTerm *term, KeySide *sides, int flags, const int *margins)
+compile_term(const TreeTerm *term, bool is_first, KeySide *sides, int flags, const int *margins)
 {
 	bool compares = term->call.function->code == OP_COMPARE;
-	bool asked[2] = {sides[0].program->may_ask, sides[1].program->may_ask};
+	bool is_box = term->call.function->code == OP_FIGURES_RELATE && (flags & REACH_SPACE) == 0;
+	Program before[2] = {*sides[0].program, *sides[1].program};
 	bool compiled[2];
 	Shape shapes[2];
 	int scale = 0;
@@ -106,15 +112,73 @@ compile_term(const TreeTerm *term, KeySide *sides, int flags, const int *margins
 			emit_undecided(program, result);
 			continue;
 		}
+		if (is_box && !is_first)
+		{
+			program_rewind(program, &before[at]);
+			continue;
+		}
 		if (compares && shapes[at].encoding.form == FORM_DECIMAL)
 			emit_rescale(program, OPERAND_REGISTER, &shapes[at], scale);
 		op = emit(program, OP_REACH, compares ? encoding_kind(shapes[at].encoding) : reach.op.kind,
 				  OPERAND_REGISTER, margins[at] != NO_MARGIN ? margins[at] : OPERAND_REGISTER);
-		op->flag = reach.op.flag;
+		op->flag = reach.op.flag | (is_box ? REACH_BOX : 0);
 		op->constant = reach.op.constant;
 		op->result = result;
-		program->may_ask = asked[at];
+		program->may_ask = before[at].may_ask;
 	}
+}
+
+/* A distance that never changes can widen either side. */
+static bool
+margin_may_widen_inner(const TreeTerms *tree)
+{
+	return tree->margin_is_inner ||
+		   (!varies_by_row((Node *) tree->margin) && pull_paramids(tree->margin) == NULL);
+}
+
+/* Of the two terms of an axis. A row with any extent would mostly lie across cells. */
+static bool
+outer_may_be_a_place(const TreeTerm *terms)
+{
+	const Expr *value = terms->values[0];
+
+	switch (subject_of(value))
+	{
+		case SUBJECT_SCALAR:
+			return equal(value, terms[1].values[0]) && range_element_size(value) == NOT_A_RANGE;
+		case SUBJECT_GEOMETRY:
+			return postgis_declared_type(exprTypmod((const Node *) value)) <= GEOMETRY_POINT &&
+				   (terms->call.function->flag != RELATION_HOLDS ||
+					value == extent_argument(&terms->call, 1));
+		default:
+			return subject_of(value) == SUBJECT_POINT || subject_of(value) == SUBJECT_NETWORK;
+	}
+}
+
+static bool
+wants_grid(const ChainNode *join)
+{
+	const TreeTerms *tree = join->tree;
+
+	return !chain_join_is_hashed(join) && margin_may_widen_inner(tree) &&
+		   outer_may_be_a_place(tree->terms) &&
+		   outer_may_be_a_place(tree->terms + tree->count - 2) &&
+		   join->outer->top->plan->plan_rows >=
+			   LEAST_WALKS_A_GRID_ROW * join->inner->top->plan->plan_rows;
+}
+
+static uint8_t
+float_axes(const TreeTerms *tree)
+{
+	uint8_t axes = 0;
+
+	for (int at = 0; at < tree->count; at += 2)
+	{
+		Op op = host_reach(&tree->terms[at], 1, 0, 0, NO_MARGIN).op;
+
+		axes |= (op.constant.low >= SUBJECT_POINT || op.kind == VALUE_FLOAT) << at / 2;
+	}
+	return axes;
 }
 
 TreeKeys
@@ -125,20 +189,22 @@ compile_reaches(const ChainNode *join, KeySide *sides)
 	int after_reaches = list_length(sides[0].expressions) + tree->count;
 	bool has_space = !join->stock_has_index && subject_of(first->values[0]) == SUBJECT_GEOMETRY &&
 					 first->call.function->flag != RELATION_BOXES_MEET;
-	KeySide *margin_side = &sides[tree->margin_is_inner];
+	bool widens_inner = tree->margin_is_inner || wants_grid(join);
+	KeySide *margin_side = &sides[widens_inner];
 	int margins[2] = {NO_MARGIN, NO_MARGIN};
 	Shape shape;
 
 	if (tree->margin != NULL)
 		compile_operand(margin_side->program, tree->margin,
-						margins[tree->margin_is_inner] = after_reaches + has_space, &shape);
+						margins[widens_inner] = after_reaches + has_space, &shape);
 	for (int at = 0; at < tree->count; at++)
-		compile_term(&tree->terms[at], sides, 0, margins);
+		compile_term(&tree->terms[at], at == 0, sides, 0, margins);
 	if (has_space)
-		compile_term(first, sides, REACH_SPACE, margins);
+		compile_term(first, true, sides, REACH_SPACE, margins);
 	if (tree->margin != NULL)
 		add_result(margin_side, tree->margin, FORM_FLOAT8, 0, (HostReach){0});
-	return (TreeKeys){tree->count, has_space ? after_reaches : 0};
+	return (TreeKeys){tree->count, has_space ? after_reaches : 0, .float_axes = float_axes(tree),
+					  .wants_grid = wants_grid(join)};
 }
 
 /* Rounding keeps the order, and leaves alone all that the device could have held. */

@@ -26,8 +26,9 @@ take_fingerprint(const Task *task, TaskPipeline *pipeline)
 	ListCell *cell;
 
 	appendStringInfoSpaces(work, VARHDRSZ);
-	appendStringInfo(work, "%u %u %u %u %u %u %d;", pipeline->source->index, spec->key_count,
-					 spec->tree.reaches, spec->tree.space, spec->outputs.count,
+	appendStringInfo(work, "%u %u %u %u %d %u %u %d;", pipeline->source->index, spec->key_count,
+					 spec->tree.reaches, spec->tree.space, spec->tree.wants_grid,
+					 spec->outputs.count,
 					 pipeline->constants.count > 0 ? pipeline->constants.first : 0,
 					 list_length(pipeline->steps));
 	append(work, pipeline->outputs, (int) spec->outputs.count, sizeof(Output));

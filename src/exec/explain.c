@@ -111,6 +111,8 @@ show_tree(const ChainNode *join, const DepthTotals *totals, ExplainState *explai
 	if (!totals->reported)
 		return;
 	ExplainPropertyBool("Tree Was Resident", totals->steps.tree_was_resident, explain);
+	if (totals->steps.grid_cells > 0)
+		show_count("Grid Cells", totals->steps.grid_cells, explain);
 	show_count("Candidates", totals->steps.candidates, explain);
 	show_count("Host Rechecks", totals->rechecks, explain);
 }

@@ -34,6 +34,7 @@ add_step(GpuJoinState *state, const TaskStep *step, const StepReport *report)
 		depth->steps.candidates += report->candidates;
 		depth->steps.has_tree |= report->has_tree;
 		depth->steps.tree_was_resident = report->tree_was_resident;
+		depth->steps.grid_cells = report->grid_cells;
 		depth->steps.partitions = report->partitions;
 		depth->steps.has_bloom = report->has_bloom;
 		depth->steps.deletes |= report->deletes;

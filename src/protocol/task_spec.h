@@ -58,7 +58,9 @@ typedef struct TreeKeys
 	uint8_t reaches; /* 0, 2 or 4 */
 	/* The places of these among the outputs, or 0. */
 	uint8_t space;
-	uint8_t rank; /* a row's place in an index */
+	uint8_t rank;		/* a row's place in an index */
+	uint8_t float_axes; /* a bit for each pair of reaches that are the keys of floats */
+	bool wants_grid;	/* enough rows are expected to look in the tree */
 } TreeKeys;
 
 #define FINGERPRINT_SIZE 32
@@ -124,6 +126,7 @@ typedef struct StepReport
 	uint64_t candidates; /* that a tree gave */
 	uint64_t rows_by_way[PROBE_WAYS];
 	uint32_t partitions;
+	uint32_t grid_cells;
 	uint8_t table; /* a TableKind */
 	bool has_tree;
 	bool tree_was_resident;

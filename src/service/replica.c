@@ -78,6 +78,7 @@ relocate_table(JoinTable *table, const Owner *to, const Owner *from)
 
 	table->slots = relocate(to, from, table->slots);
 	table->tree.nodes = relocate(to, from, table->tree.nodes);
+	table->tree.grid.cells = relocate(to, from, table->tree.grid.cells);
 	for (size_t at = 0; at < sizeof(arrays) / sizeof(arrays[0]); at++)
 		*arrays[at] = relocate(to, from, *arrays[at]);
 }

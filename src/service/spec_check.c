@@ -85,6 +85,7 @@ ops_are_whole(const Scope *scope, Span ops)
 
 		whole = op->code <= LAST_OP && op->kind <= VALUE_BYTES &&
 				GREATER(GREATER(op->a, op->b), GREATER(op->c, op->result)) < MAX_REGISTERS &&
+				(op->code != OP_REACH || op->result + MOST_REACHES <= MAX_REGISTERS) &&
 				(op->code != OP_COLUMN || column_exists(scope, op->column)) &&
 				constant_exists(task, op);
 	}
@@ -171,6 +172,7 @@ keys_are_whole(const PipelineSpec *pipeline)
 
 	return (uint32_t) pipeline->key_count + tree.reaches <= pipeline->outputs.count &&
 		   tree.reaches <= MOST_REACHES && tree.reaches % 2 == 0 &&
+		   flag_is_whole(&pipeline->tree.wants_grid) &&
 		   GREATER(tree.space, tree.rank) < GREATER(pipeline->outputs.count, 1) &&
 		   (pipeline->sink != SINK_INNER_SIDE || pipeline->key_count <= MAX_JOIN_KEYS);
 }

@@ -254,6 +254,8 @@ lay_out_queues(PipelineRun *run)
 		if (stage->kind == STAGE_MATCH && stage->table.tree.nodes != NULL)
 			stage->carried |=
 				SLOT_BIT(SLOT_REACHES + 2 * stage->table.tree.reaches) - SLOT_BIT(SLOT_TRIED);
+		if (stage->kind == STAGE_MATCH && stage->table.tree.grid.cells != NULL)
+			stage->carried |= SLOT_BIT(SLOT_CELL) | SLOT_BIT(SLOT_LISTED);
 		if (stage->may_ask)
 			stage->carried |= SLOT_BIT(SLOT_TICKET);
 		stage->queue = run->context_words;
@@ -329,6 +331,7 @@ stages_report(const PipelineRun *run, StepReport *reports)
 			report->has_tree = table->tree.nodes != NULL;
 			report->tree_was_resident = stage_inner_side(run, at)->was_recalled;
 			report->candidates = report->has_tree ? run->status.rows_out[at] : 0;
+			report->grid_cells = table->tree.grid.cell_count;
 			report->partitions = table->partitions;
 			report->has_bloom = table->bloom != NULL;
 			report->deletes = table->deletes;

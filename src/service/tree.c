@@ -1,5 +1,6 @@
 #include "service/tree.h"
 
+#include "service/grid.h"
 #include "service/support.h"
 
 /* With fewer rows to a key, trying them all is quicker than a walk. */
@@ -78,7 +79,7 @@ fill_nodes(Owner *owner, TreeBuild *build)
 }
 
 static bool
-send_arguments(const PipelineRun *run, TreeBuild *build, SpaceBounds *spaces)
+send_arguments(const PipelineRun *run, TreeBuild *build, TreeSurvey *survey)
 {
 	Arguments *arguments = run->task->arguments;
 	Sent sent;
@@ -86,7 +87,7 @@ send_arguments(const PipelineRun *run, TreeBuild *build, SpaceBounds *spaces)
 	do
 	{
 		arguments_begin(arguments);
-		build->spaces = arguments_mirror(arguments, spaces, sizeof(SpaceBounds));
+		build->survey = arguments_mirror(arguments, survey, sizeof(TreeSurvey));
 		build->table.columns = arguments_put(arguments, run->store.columns,
 											 run->store.column_count * sizeof(KdsColumn));
 	} while ((sent = arguments_send(arguments)) == ARGUMENTS_AGAIN);
@@ -98,7 +99,7 @@ tree_build(PipelineRun *run, JoinTable *table, const uint32_t *first_rows)
 {
 	TreeKeys keys = run->spec->tree;
 	TreeBuild build = {.table = *table, .first_rows = first_rows, .rank_key = keys.rank};
-	SpaceBounds spaces = {0};
+	TreeSurvey survey = {0};
 	bool built;
 
 	if (keys.reaches == 0 || table->rows == 0 ||
@@ -110,12 +111,12 @@ tree_build(PipelineRun *run, JoinTable *table, const uint32_t *first_rows)
 		build.table.most_repeats = table->rows - 1;
 		build.table.list = memory_allocate(&run->memory, table->rows * sizeof(uint32_t), CHARGED);
 	}
-	if (build.table.list == NULL || !send_arguments(run, &build, &spaces))
+	if (build.table.list == NULL || !send_arguments(run, &build, &survey))
 		return false;
 	built = order_list(&run->memory, &build) && fill_nodes(&run->memory, &build);
 	arguments_collect(run->task->arguments);
-	build.table.tree.least_space = ~(uint32_t) spaces.least_inverted;
-	build.table.tree.most_space = spaces.most;
+	build.table.tree.least_space = ~(uint32_t) survey.least_space_inverted;
+	build.table.tree.most_space = survey.most_space;
 	*table = build.table;
-	return built;
+	return built && grid_build(run, table, &survey);
 }

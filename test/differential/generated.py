@@ -46,7 +46,7 @@ TREES = Generator(
     random_tree_joins.random_schema,
     random_tree_joins.random_query,
     1000,
-    {"offloaded": 95, "walked": 70},
+    {"offloaded": 95, "walked": 70, "gridded": 4},
     {"tree_source": ("auto", "index", "packed")},
     # Within an operator's tolerance, PostgreSQL's indexes do not always agree with the operator.
     "SET enable_indexscan = off; SET enable_bitmapscan = off",

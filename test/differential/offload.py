@@ -63,6 +63,7 @@ class Share:
         self.counts["offloaded"] += 1
         self.counts["batched"] += any("Batches" in node for node in nodes)
         self.counts["walked"] += any(depth["Method"] == "GiST" for depth in depths)
+        self.counts["gridded"] += any("Grid Cells" in depth for depth in depths)
 
     def report(self, tally, verb, minimum_percent):
         count = self.counts[verb]

@@ -8,7 +8,7 @@ from . import random_extents
 from .random_tables import Table
 
 FAMILIES = [random_extents.scalars] * 3 + [random_extents.networks, random_extents.geometric]
-MAX_PAIRS = 60_000
+MAX_PAIRS = 65_000
 KEYS = 7
 
 
@@ -20,8 +20,8 @@ class ExtentTable(Table):
 def random_schema(rng, has_postgis):
     family = rng.choice(FAMILIES + [random_extents.spatial] * 2)
     family = (family if has_postgis else rng.choice(FAMILIES))(rng)
-    sizes = [rng.choice((0, 1, 2, 4, 5)), rng.randint(15, 17), rng.randint(20, 66)]
-    sizes += [rng.randint(127, 129), rng.randint(300, 900)]
+    sizes = [rng.choice((0, 1, 2, 4, 5)), rng.randint(15, 17), rng.randint(20, 63)]
+    sizes += [rng.randint(64, 70), rng.randint(127, 129), rng.randint(300, 900)]
     return [_random_table(rng, f"t{number}", rows, family) for number, rows in enumerate(sizes)]
 
 
@@ -60,6 +60,9 @@ def random_query(rng, tables):
     """Returns a query and the tables that it reads."""
     first = rng.choice(tables)
     second = rng.choice([t for t in tables if t.rows * first.rows <= MAX_PAIRS] or tables[:1])
+    if rng.random() < 0.25 and len(tables) > 2:
+        # Sizes that get a grid.
+        first, second = rng.sample([tables[-1], tables[-3]], 2)
     kind = rng.choice(("JOIN", "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "", "NOT "))
     condition = _condition(rng, first, ["x", "y"], keyed=kind == "FULL JOIN")
     source, aliases, where = f"{first.name} x", ["x"], []

@@ -121,6 +121,35 @@ class PostGis(Scenario):
         vertices = self.number("SELECT count(*) FROM place WHERE id < 0")
         self.assertEqual(self.rechecks(pairs("ST_Covers(a.geom, p.geom)")), vertices)
 
+    def test_a_raster_leaves_only_points_on_edges_undecided(self):
+        """A staircase of 128 edges and a hole, with points on and beside the raster's lines."""
+        self.execute(
+            "TRUNCATE area, place; INSERT INTO area SELECT 1, ST_Difference("
+            " ST_Union(ST_MakeEnvelope(i, 0, i + 1, i + 1)), ST_MakeEnvelope(20, 4, 28, 12))"
+            " FROM generate_series(0, 31) i",
+            "INSERT INTO place SELECT row_number() OVER (), ST_Point(x / 2.0 + d, y / 2.0 - d / 2)"
+            " FROM generate_series(-1, 65) x, generate_series(-1, 65) y,"
+            " unnest('{0, 1e-9, -1e-9}'::float8[]) d",
+            "VACUUM ANALYZE area, place",
+        )
+        on_edges = self.number(
+            "SELECT count(*) FROM area a, place p WHERE ST_Touches(a.geom, p.geom)"
+        )
+        for predicate in ("ST_Contains", "ST_Covers"):
+            self.assertEqual(self.rechecks(pairs(f"{predicate}(a.geom, p.geom)")), on_edges)
+
+    def test_a_grid_serves_many_points_and_stays_with_its_tree(self):
+        def depth(distance, most_id):
+            [found] = self.compare(
+                "SELECT count(*), sum(a.id * b.id) FROM place a JOIN place b"
+                f" ON ST_DWithin(a.geom, b.geom, {distance}) WHERE a.id < 150 AND b.id < {most_id}"
+            ).node["Depths"]
+            return "Grid Cells" in found, found["Tree Was Resident"]
+
+        self.assertEqual([depth(1.93, 1600) for _ in range(2)], [(True, False), (True, True)])
+        self.assertEqual(depth(4, 1600), (True, False))
+        self.assertEqual([depth(limit, 250)[0] for limit in (1.93, 4)], [False, False])
+
     def test_postgis_decides_other_shapes_and_outer_joins_stay_right(self):
         self.execute("UPDATE place SET geom = ST_MakeLine(geom, ST_Translate(geom, 1, 2))")
         for condition in ("ST_Intersects(a.geom, p.geom)", "ST_Crosses(a.geom, p.geom)"):

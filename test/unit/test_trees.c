@@ -1,6 +1,8 @@
 /*
- * Tree depths against a nested loop, and the sort that packs them.
+ * Tree depths against a nested loop, with and without a grid, and the sort that packs them.
  */
+#include <math.h>
+
 #include "joins.h"
 #include "service/device.h"
 
@@ -22,6 +24,8 @@ typedef struct TreeJoin
 	bool has_key;
 	bool has_rank; /* and a poor one, so that walks are long */
 	bool asks;	   /* about a few of the pairs */
+	bool has_grid;
+	uint8_t float_axes;
 	uint64_t work_mem;
 } TreeJoin;
 
@@ -45,16 +49,24 @@ random_boxes(uint32_t count, uint32_t range, uint32_t size)
 }
 
 static bool
+ends_overlap(const TreeJoin *join, const Cell *outer, const Cell *inner)
+{
+	bool overlap = true;
+
+	for (int end = 0; overlap && end < join->reaches; end++)
+		overlap = !outer[end].is_null && !inner[end ^ 1].is_null &&
+				  (end % 2 == 0 ? outer[end].number <= inner[end ^ 1].number
+								: outer[end].number >= inner[end ^ 1].number);
+	return overlap;
+}
+
+static bool
 boxes_match(const TreeJoin *join, const Cell *outer, const Cell *inner)
 {
-	bool match = !join->has_key ||
-				 (!outer[BOX_KEY].is_null && cell_compare(outer[BOX_KEY], inner[BOX_KEY]) == 0);
-
-	for (int end = 0; match && end < join->reaches; end++)
-		match = !outer[end].is_null && !inner[end ^ 1].is_null &&
-				(end % 2 == 0 ? outer[end].number <= inner[end ^ 1].number
-							  : outer[end].number >= inner[end ^ 1].number);
-	return match && (outer[BOX_ID].number + inner[BOX_ID].number) % 5 != 0;
+	return (!join->has_key ||
+			(!outer[BOX_KEY].is_null && cell_compare(outer[BOX_KEY], inner[BOX_KEY]) == 0)) &&
+		   ends_overlap(join, outer, inner) &&
+		   (outer[BOX_ID].number + inner[BOX_ID].number) % 5 != 0;
 }
 
 static Rows *
@@ -149,7 +161,8 @@ check_tree_join(TreeJoin join)
 		plan_output(plan, in_register(key, VALUE_WORD));
 	plan_output(plan, outer_id);
 	plan_output(plan, column_of(join.inner, SOURCE_RELATION, BOX_RANK));
-	plan->next_pipeline.tree = (TreeKeys){join.reaches, 0, join.has_rank ? keys + 1 : 0};
+	plan->next_pipeline.tree =
+		(TreeKeys){join.reaches, 0, join.has_rank ? keys + 1 : 0, join.float_axes, join.has_grid};
 	plan_inner_side(plan, join.inner, join.has_key);
 
 	plan_keys(plan, &join, false);
@@ -169,6 +182,7 @@ check_tree_join(TreeJoin join)
 	execution = execute(plan);
 	CHECK_SAME_ROWS(execution.rows, reference(&join));
 	CHECK(join.work_mem > 0 ? execution.report.batches > 1 : execution.steps[lookup].has_tree);
+	CHECK_EQUAL(execution.steps[lookup].grid_cells > 0, join.has_grid);
 	return execution.steps[lookup];
 }
 
@@ -192,6 +206,17 @@ TEST(trees_serve_every_join)
 									   .asks = variant == 1});
 }
 
+static uint64_t
+overlapping_pairs(const TreeJoin *join)
+{
+	uint64_t pairs = 0;
+
+	for (uint32_t outer = 0; outer < join->outer->count; outer++)
+		for (uint32_t inner = 0; inner < join->inner->count; inner++)
+			pairs += ends_overlap(join, row_at(join->outer, outer), row_at(join->inner, inner));
+	return pairs;
+}
+
 TEST(trees_of_any_size_find_exactly_the_candidates)
 {
 	static const uint32_t sizes[] = {1, 2, 3, 4, 5, 15, 16, 17, 63, 64, 65, 255, 257, 1025};
@@ -199,15 +224,99 @@ TEST(trees_of_any_size_find_exactly_the_candidates)
 	for (uint32_t at = 0; at < LENGTH(sizes); at++)
 	{
 		TreeJoin join = {whole_boxes(200, 40, 3), whole_boxes(sizes[at], 40, 9), .reaches = 4};
-		uint64_t overlapping = 0;
 
-		for (const Cell *a = join.outer->cells; a < row_at(join.outer, 200); a += BOX_RANK + 1)
-			for (const Cell *b = join.inner->cells; b < row_at(join.inner, sizes[at]);
-				 b += BOX_RANK + 1)
-				overlapping += a[0].number <= b[1].number && b[0].number <= a[1].number &&
-							   a[2].number <= b[3].number && b[2].number <= a[3].number;
-		CHECK_EQUAL(check_tree_join(join).candidates, overlapping);
+		CHECK_EQUAL(check_tree_join(join).candidates, overlapping_pairs(&join));
 	}
+}
+
+TEST(grids_serve_every_join)
+{
+	FOR_JOINS(join)
+		for (int variant = 0; variant < 4; variant++)
+			check_tree_join((TreeJoin){random_boxes(scaled(900), 300, 2),
+									   random_boxes(497 + variant, 300, 9), join,
+									   variant % 2 == 0 ? 2 : 4, .has_rank = variant == 2,
+									   .asks = variant == 1, .has_grid = true});
+}
+
+/* Ways to spread small numbers over the words, in order. From FLOAT_STEPS on they are floats. */
+typedef enum Spread
+{
+	SMALL_INTEGERS,
+	ALL_INTEGERS,
+	CUBES,
+	FLOAT_STEPS,
+	FLOAT_NEIGHBOURS,
+	FLOAT_SUBNORMALS,
+	FLOAT_POWERS,
+	SPREADS
+} Spread;
+
+static int64_t
+spread_word(Spread spread, int64_t number)
+{
+	double real = (double) number;
+
+	switch (spread)
+	{
+		case SMALL_INTEGERS:
+			return number;
+		case ALL_INTEGERS:
+			return number * (INT64_MAX / 1100);
+		case CUBES:
+			return number * number * number;
+		case FLOAT_STEPS:
+			return float_key(float_bits(real / 8));
+		case FLOAT_NEIGHBOURS:
+			return float_key(float_bits(4e6)) + number;
+		case FLOAT_SUBNORMALS:
+			return float_key(float_bits(ldexp(real, -1074)));
+		default:
+			return float_key(float_bits(number > 1000 ? NAN : sinh(real)));
+	}
+}
+
+/* Most lie in a small corner, and a few have no end. */
+static Rows *
+spread_boxes(uint32_t count, uint32_t size, Spread spread)
+{
+	Rows *rows = whole_boxes(count, 1024, size);
+	const Rows *cluster = whole_boxes(count, 48, size);
+
+	for (uint32_t row = 0; row < count; row++)
+	{
+		const Cell *from = row_at(random_below(3) == 0 ? rows : cluster, row);
+		Cell *ends = row_at(rows, row);
+
+		for (int end = 0; end < BOX_ENDS; end++)
+			ends[end].number = size > 1 && random_below(count) == 0
+								   ? (end % 2 == 0 ? INT64_MIN : INT64_MAX)
+								   : spread_word(spread, (int64_t) from[end].number);
+	}
+	return rows;
+}
+
+/* The places are as close as the cells are small, so many lie on their borders. */
+TEST(grids_find_exactly_the_candidates_however_they_are_spread)
+{
+	for (Spread spread = 0; spread < SPREADS; spread++)
+		for (int reaches = 2; reaches <= 4; reaches += 2)
+		{
+			TreeJoin join = {spread_boxes(scaled(1500), 1, spread), spread_boxes(701, 3, spread),
+							 .reaches = reaches, .has_grid = true,
+							 .float_axes = spread >= FLOAT_STEPS ? 3 : 0};
+			StepReport report = check_tree_join(join);
+
+			CHECK_EQUAL(report.candidates, overlapping_pairs(&join));
+			CHECK(reaches == 2 || spread != SMALL_INTEGERS || report.grid_cells > 701);
+		}
+}
+
+TEST(grids_are_copied_to_each_device)
+{
+	use_devices(3);
+	check_tree_join((TreeJoin){random_boxes(scaled(900), 300, 1), random_boxes(500, 300, 9),
+							   JOIN_KIND_FULL, 4, .has_grid = true});
 }
 
 TEST(trees_in_a_poor_order_only_walk_longer)
