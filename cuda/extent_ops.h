@@ -20,21 +20,21 @@ INLINE void
 run_reach_of(int subject, Warp *warp, Op op)
 {
 	const Vector *values = warp->registers + op.a;
-	const Vector *margins = warp->registers + op.b;
 	Vector *result = warp->registers + op.result;
 
 	FOR_ITEMS_ROLLED(i, warp->count)
 	{
-		int state = (values->state[i] | margins->state[i]) & STATE_NO_VALUE;
+		int state = values->state[i] & STATE_NO_VALUE;
 
-		result->low[i] = state != 0 ? reach_of_unknown(op.flag)
-									: reach_of(&op, subject, vector_value(values, op.kind, i),
-											   op.b != op.a ? bits_float(margins->low[i]) : 0);
+		result->low[i] = state != 0
+							 ? reach_of_unknown(op.flag)
+							 : reach_of_value(&op, subject, vector_value(values, op.kind, i));
 		result->state[i] =
 			state == STATE_NULL || (state != 0 && (op.flag & REACH_SPACE) != 0) ? STATE_NULL : 0;
 	}
 }
 
+/* Fills four registers. There is no margin if b is a. */
 INLINE void
 run_box_reaches(int subject, Warp *warp, Op op)
 {
@@ -45,15 +45,14 @@ run_box_reaches(int subject, Warp *warp, Op op)
 	FOR_ITEMS_ROLLED(i, warp->count)
 	{
 		int state = (values->state[i] | margins->state[i]) & STATE_NO_VALUE;
-		double margin = op.b != op.a ? bits_float(margins->low[i]) : 0;
-		Figure figure = {FIGURE_UNKNOWN, 0, {0, 0}, {0, 0}, {0, 0}, 0, NULL, NULL};
+		ReachBox box = {{{0, 0}, {0, 0}}, FIGURE_UNKNOWN};
 
 		if (state == 0)
-			figure = figure_for_reaches(op.flag, subject, word_value(values->low[i]));
+			box = reach_box(op.flag, subject, word_value(values->low[i]),
+							op.b != op.a ? bits_float(margins->low[i]) : 0);
 		for (int side = 0; side < MOST_REACHES; side++)
 		{
-			results[side].low[i] =
-				reach_of_figure(flags_of_side(op.flag, side), subject, &figure, margin);
+			results[side].low[i] = reach_of_box(flags_of_side(op.flag, side), box);
 			results[side].state[i] = state == STATE_NULL ? STATE_NULL : 0;
 		}
 	}
@@ -65,9 +64,9 @@ run_reach(Warp *warp, const Op *op)
 {
 	int subject = (int) op->constant.low;
 
-	if ((op->flag & REACH_BOX) != 0 && subject == SUBJECT_GEOMETRY)
+	if (LANES == 1 && reach_is_of_box(op) && subject == SUBJECT_GEOMETRY)
 		run_box_reaches(SUBJECT_GEOMETRY, warp, *op);
-	else if ((op->flag & REACH_BOX) != 0)
+	else if (reach_is_of_box(op))
 		run_box_reaches(subject, warp, *op);
 	else if (subject == SUBJECT_SCALAR)
 		run_reach_of(SUBJECT_SCALAR, warp, *op);
@@ -145,19 +144,18 @@ call_extent(const Op *op, Warp *warp, int i, Value *result)
 }
 
 INLINE void
-run_extent_items(Warp *warp, const Op op)
+run_extent_items(Warp *warp, const Op *op)
 {
 	FOR_ITEMS_ROLLED(i, warp->count)
 	{
 		Value result = {0, 0};
 
-		warp->registers[op.result].state[i] = (uint8_t) call_extent(&op, warp, i, &result);
-		vector_set(warp->registers + op.result, VALUE_DECIMAL, i, result);
+		warp->registers[op->result].state[i] = (uint8_t) call_extent(op, warp, i, &result);
+		vector_set(warp->registers + op->result, VALUE_DECIMAL, i, result);
 	}
 }
 
-/* An inner side's values lie anywhere in memory. The head and the first words may be lines apart.
- */
+/* An inner side's values lie anywhere in memory, and even a point may span two lines. */
 INLINE void
 prefetch_operand(const Warp *warp, const Vector *operand)
 {
@@ -168,14 +166,36 @@ prefetch_operand(const Warp *warp, const Vector *operand)
 	}
 }
 
+/* A loop of its own, so that it takes no register from the other operations. */
+HEAVY void
+run_geographies_within(Warp *warp, const Op *op)
+{
+	const Vector *a = warp->registers + op->a;
+	const Vector *b = warp->registers + op->b;
+	const Vector *metres = warp->registers + op->c;
+	Vector *result = warp->registers + op->result;
+
+	FOR_ITEMS_ROLLED(i, warp->count)
+	{
+		int state = (a->state[i] | b->state[i] | metres->state[i]) & STATE_NO_VALUE;
+
+		result->low[i] = state != 0
+							 ? TRUTH_FALSE
+							 : geographies_are_within(register_bytes(a, i), register_bytes(b, i),
+													  bits_float(metres->low[i]));
+		result->state[i] =
+			(uint8_t) (state != 0 ? state : STATE_UNLESS(result->low[i] != TRUTH_UNDECIDED, 0));
+	}
+}
+
 /* Tells the compiler what the operation is, so that it gets a loop of its own. */
-INLINE Op
-op_known_as(Op op, uint8_t code, bool on_geometries)
+INLINE void
+run_known_op(Warp *warp, Op op, uint8_t code, bool on_geometries)
 {
 	op.code = code;
 	if (on_geometries)
 		op.constant.low = op.constant.high = SUBJECT_GEOMETRY;
-	return op;
+	run_extent_items(warp, &op);
 }
 
 /* A GPU gains from neither the prefetching nor the copies. */
@@ -190,14 +210,16 @@ run_extent_op(Warp *warp, const Op *shared_op)
 		if (op.b != op.a)
 			prefetch_operand(warp, warp->registers + op.b);
 	}
-	if (LANES == 1 && op.code == OP_FIGURES_RELATE && op.constant.low == SUBJECT_GEOMETRY)
-		run_extent_items(warp, op_known_as(op, OP_FIGURES_RELATE, true));
+	if (op.code == OP_FIGURES_RELATE && op.constant.low == SUBJECT_GEOGRAPHY)
+		run_geographies_within(warp, shared_op);
+	else if (LANES == 1 && op.code == OP_FIGURES_RELATE && op.constant.low == SUBJECT_GEOMETRY)
+		run_known_op(warp, op, OP_FIGURES_RELATE, true);
 	else if (LANES == 1 && op.code == OP_RANGE_BOUND)
-		run_extent_items(warp, op_known_as(op, OP_RANGE_BOUND, false));
+		run_known_op(warp, op, OP_RANGE_BOUND, false);
 	else if (LANES == 1 && op.code == OP_RANGE_ELEMENT)
-		run_extent_items(warp, op_known_as(op, OP_RANGE_ELEMENT, false));
+		run_known_op(warp, op, OP_RANGE_ELEMENT, false);
 	else
-		run_extent_items(warp, op);
+		run_extent_items(warp, &op);
 }
 
 #endif

@@ -1,7 +1,8 @@
 /*
- * Reads a figure: a point, box, circle or polygon of PostgreSQL, or a geometry of PostGIS.
+ * Reads a figure: a point, box, circle or polygon of PostgreSQL, or a geometry or geography
+ * of PostGIS.
  *
- * The last two travel whole, with their four-byte header. Unless it is a plain point, the backend
+ * The last three travel whole, with their four-byte header. Unless it is a plain point, the backend
  * appends a Summary, the outline and the raster, so nothing here parses a shape.
  */
 #ifndef GPUJOIN_FIGURE_H
@@ -13,6 +14,7 @@
 /* Within this, no product overflows and every coordinate has a float beside it. */
 #define MOST_COORDINATE 1e30
 #define SPACE_MASK 0xffffff
+#define DEFAULT_GEOGRAPHY_SRID 4326
 
 typedef enum FigureKind
 {
@@ -53,6 +55,13 @@ typedef struct Figure
 	const Summary *summary;
 } Figure;
 
+/* A space has the three bytes of its SRID in reverse, so this is its own inverse. */
+INLINE uint32_t
+space_of_srid(uint32_t srid)
+{
+	return (srid >> 16 & 0xff) | (srid & 0xff00) | (srid & 0xff) << 16;
+}
+
 /* The nearest float on one side of a coordinate. */
 INLINE float
 float_beside(double coordinate, bool above)
@@ -76,7 +85,7 @@ coordinate_is_sane(double coordinate)
 INLINE void
 figure_read_axis(Figure *figure, int subject, int axis)
 {
-	const double *centre = figure->doubles + (subject == SUBJECT_GEOMETRY ? 2 : 0);
+	const double *centre = figure->doubles + (subject >= SUBJECT_GEOMETRY ? 2 : 0);
 
 	figure->centre[axis] = 0;
 	if (figure->summary != NULL)
@@ -92,6 +101,16 @@ figure_read_axis(Figure *figure, int subject, int axis)
 		figure->kind = FIGURE_UNKNOWN;
 }
 
+INLINE uint32_t
+figure_space(int subject, const uint8_t *data)
+{
+	uint32_t space =
+		subject >= SUBJECT_GEOMETRY ? ((const PlainPoint *) data)->space_and_flags & SPACE_MASK : 0;
+
+	return space == 0 && subject == SUBJECT_GEOGRAPHY ? space_of_srid(DEFAULT_GEOGRAPHY_SRID)
+													  : space;
+}
+
 INLINE Figure
 figure_from(int subject, const uint8_t *data, uint32_t size)
 {
@@ -101,7 +120,7 @@ figure_from(int subject, const uint8_t *data, uint32_t size)
 	figure.doubles = (const double *) data;
 	figure.summary = NULL;
 	figure.kind = subject == SUBJECT_BOX ? FIGURE_OTHER : FIGURE_POINT;
-	figure.space = subject == SUBJECT_GEOMETRY ? head->space_and_flags & SPACE_MASK : 0;
+	figure.space = figure_space(subject, data);
 	figure.radius = subject == SUBJECT_CIRCLE ? figure.doubles[2] : 0;
 	if (subject >= SUBJECT_POLYGON && head->size / 4 < size)
 	{

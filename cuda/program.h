@@ -132,7 +132,7 @@ typedef enum Opcode
 	OP_NETWORKS_NEST,  /* flag: how the lengths of the prefixes may compare */
 	OP_FIGURES_RELATE, /* within distance c; flag: a FigureRelation; constant: both Subjects */
 	OP_MAKE_POINT,	   /* flag: a Subject; constant: which short string, and the space */
-	OP_REACH		   /* widened by b, if that is not a; flag: REACH_*; constant: a Subject */
+	OP_REACH /* or all four of a figure, widened by b; flag: REACH_*; constant: a Subject */
 } Opcode;
 
 #define LAST_OP OP_REACH
@@ -161,7 +161,6 @@ typedef enum Opcode
 #define REACH_SECOND_AXIS 4
 #define REACH_SPACE 8	 /* in place of a reach, a geometry's SRID */
 #define REACH_ROUNDED 16 /* for RELATION_BOXES_MEET */
-#define REACH_BOX 32	 /* a figure's three other reaches go to the next registers */
 
 typedef enum Subject
 {
@@ -171,7 +170,8 @@ typedef enum Subject
 	SUBJECT_BOX,
 	SUBJECT_CIRCLE,
 	SUBJECT_POLYGON,
-	SUBJECT_GEOMETRY
+	SUBJECT_GEOMETRY,
+	SUBJECT_GEOGRAPHY
 } Subject;
 
 /* Of the first figure to the second. None holds if their boxes are apart. */

@@ -8,8 +8,8 @@
 #ifndef GPUJOIN_REACH_H
 #define GPUJOIN_REACH_H
 
+#include "geography.h"
 #include "network.h"
-#include "spatial.h"
 #include "tile.h"
 
 #define DECIMAL_RANK_BITS 56
@@ -62,43 +62,69 @@ flags_of_side(int first_flags, int side)
 	return first_flags ^ (side % 2 == 1 ? REACH_GREATER : 0) ^ (side >= 2 ? REACH_SECOND_AXIS : 0);
 }
 
-INLINE Figure
-figure_for_reaches(int flags, int subject, Value value)
+/* The ends of each axis. Unless its kind is unknown or empty, they are not NaN. */
+typedef struct ReachBox
 {
-	Figure figure = figure_read(subject, value_bytes(value));
+	double ends[2][2];
+	int kind;
+} ReachBox;
+
+INLINE Figure
+figure_of_value(int subject, Value value)
+{
+	return subject == SUBJECT_GEOGRAPHY ? geography_read(value_bytes(value))
+										: figure_read(subject, value_bytes(value));
+}
+
+INLINE ReachBox
+reach_box(int flags, int subject, Value value, double margin)
+{
+	Figure figure = figure_of_value(subject, value);
+	bool is_geography = subject == SUBJECT_GEOGRAPHY;
+	ReachBox box;
 
 	if (flags & REACH_ROUNDED)
 		figure_round_box(&figure);
-	return figure;
+	if (is_geography)
+		geography_widen(&figure, margin);
+	for (int axis = 0; axis < 2; axis++)
+		for (int end = 0; end < 2; end++)
+			box.ends[axis][end] =
+				is_geography ? (end == 1 ? figure.high : figure.low)[axis]
+							 : figure_side(subject, &figure, axis, end, margin + LEAST_DISTANCE);
+	box.kind = margin_is_sane(is_geography ? fabs(margin) : margin) ? figure.kind : FIGURE_UNKNOWN;
+	return box;
 }
 
 INLINE int64_t
-reach_of_figure(int flags, int subject, const Figure *figure, double margin)
+reach_of_box(int flags, ReachBox box)
 {
-	double side = figure_side(subject, figure, (flags & REACH_SECOND_AXIS) != 0,
-							  (flags & REACH_GREATER) != 0, margin + LEAST_DISTANCE);
+	bool is_second = (flags & REACH_SECOND_AXIS) != 0;
+	double end = flags & REACH_GREATER ? (is_second ? box.ends[1][1] : box.ends[0][1])
+									   : (is_second ? box.ends[1][0] : box.ends[0][0]);
 
-	if (figure->kind == FIGURE_UNKNOWN || !margin_is_sane(margin))
-		return reach_of_unknown(flags);
-	if (figure->kind == FIGURE_EMPTY)
-		return ~reach_of_unknown(flags);
-	/* It is not NaN, and the addition makes -0 into 0. */
-	return reach_of_end(flags, float_rank(float_bits(side + 0.0)));
+	if (box.kind == FIGURE_UNKNOWN || box.kind == FIGURE_EMPTY)
+		return box.kind == FIGURE_UNKNOWN ? reach_of_unknown(flags) : ~reach_of_unknown(flags);
+	/* The addition makes -0 into 0. */
+	return reach_of_end(flags, float_rank(float_bits(end + 0.0)));
 }
 
+/* Any but a side of a box. */
 INLINE int64_t
-reach_of(const Op *op, int subject, Value value, double margin)
+reach_of_value(const Op *op, int subject, Value value)
 {
-	Figure figure;
-
 	if (subject == SUBJECT_SCALAR)
 		return reach_of_end(op->flag, scalar_rank(op->kind, value));
 	if (subject == SUBJECT_NETWORK)
 		return reach_of_end(op->flag,
 							network_end(value_bytes(value), (op->flag & REACH_GREATER) != 0));
-	figure = figure_for_reaches(op->flag, subject, value);
-	return op->flag & REACH_SPACE ? figure.space
-								  : reach_of_figure(op->flag, subject, &figure, margin);
+	return figure_space(subject, bytes_data(value_bytes(value)));
+}
+
+INLINE bool
+reach_is_of_box(const Op *op)
+{
+	return op->constant.low >= SUBJECT_POINT && (op->flag & REACH_SPACE) == 0;
 }
 
 #endif

@@ -45,7 +45,7 @@ other_encoding(Oid type, int32 typmod)
 		return encoding_of_column(base, typmod);
 	if (type_is_enum(type))
 		return computable(FORM_UINT4, 0);
-	if (postgis_is_geometry(type))
+	if (postgis_is_geometry(type) || postgis_is_geography(type))
 		return carried(FORM_GEOMETRY, 0);
 	get_typlenbyval(type, &length, &by_value);
 	if (by_value)

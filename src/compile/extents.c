@@ -6,6 +6,7 @@
 #include "catalog/pg_type.h"
 #include "compile/constant.h"
 #include "compile/postgis.h"
+#include "geography.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -16,6 +17,7 @@
 /* A pointer to a toasted shape is narrower than any point. */
 #define LEAST_POINT_WIDTH 28
 #define MOST_POINT_WIDTH 45
+#define SPHEROID_ARGUMENT 3
 
 static Oid
 base_type(const Expr *value)
@@ -40,6 +42,8 @@ subject_of(const Expr *value)
 		case POLYGONOID:
 			return SUBJECT_POLYGON;
 		default:
+			if (postgis_is_geography(base_type(value)))
+				return SUBJECT_GEOGRAPHY;
 			return postgis_is_geometry(base_type(value)) ? SUBJECT_GEOMETRY : SUBJECT_SCALAR;
 	}
 }
@@ -229,13 +233,39 @@ compile_point(Program *program, Call call, Subject subject, int target)
 	return true;
 }
 
+/* Only a point is the same figure as a geometry and as a geography, so its cast can be left out. */
+static Expr *
+without_cast_of_point(Expr *value)
+{
+	Expr *geometry = postgis_cast_geometry(value);
+
+	return geometry != NULL &&
+				   (postgis_declared_type(exprTypmod((Node *) geometry)) == GEOMETRY_POINT ||
+					constructor_of(unwrapped(geometry), OP_MAKE_POINT).function != NULL)
+			   ? unwrapped(geometry)
+			   : value;
+}
+
 bool
 compile_extent(Program *program, Expr *value, int target)
 {
-	Call call = constructor_of(unwrapped(value), OP_MAKE_POINT);
+	Expr *plain = without_cast_of_point(unwrapped(value));
+	Call call = constructor_of(plain, OP_MAKE_POINT);
 
-	return call.function != NULL ? compile_point(program, call, subject_of(value), target)
-								 : compile_bytes(program, unwrapped(value), target);
+	return call.function != NULL ? compile_point(program, call, subject_of(plain), target)
+								 : compile_bytes(program, plain, target);
+}
+
+bool
+extent_is_off_known_spheroids(Expr *value)
+{
+	Expr *geometry = postgis_cast_geometry(unwrapped(value));
+	int32 srid;
+
+	if (subject_of(value) != SUBJECT_GEOGRAPHY)
+		return false;
+	srid = postgis_declared_srid(exprTypmod((Node *) (geometry != NULL ? geometry : value)));
+	return srid != 0 && !srid_is_known(srid);
 }
 
 /* GEOMETRY_POLYGON stands for whatever may be an area. */
@@ -246,7 +276,7 @@ likely_type(PlannerInfo *root, Expr *value)
 	VariableStatData column;
 	int width = INT_MAX;
 
-	if (subject_of(value) != SUBJECT_GEOMETRY)
+	if (subject_of(value) < SUBJECT_GEOMETRY)
 		return subject_of(value) == SUBJECT_POLYGON ? GEOMETRY_POLYGON : GEOMETRY_POINT;
 	if (type != GEOMETRY_ANY)
 		return type == GEOMETRY_MULTIPOLYGON ? GEOMETRY_POLYGON : type;
@@ -267,8 +297,10 @@ static bool
 figures_suit_device(PlannerInfo *root, const Call *call)
 {
 	int relation = call->function->flag;
-	GeometryType first = likely_type(root, unwrapped(extent_argument(call, 0)));
-	GeometryType second = likely_type(root, unwrapped(extent_argument(call, 1)));
+	GeometryType first =
+		likely_type(root, without_cast_of_point(unwrapped(extent_argument(call, 0))));
+	GeometryType second =
+		likely_type(root, without_cast_of_point(unwrapped(extent_argument(call, 1))));
 
 	if (relation == RELATION_BOXES_MEET || relation == RELATION_OTHER)
 		return relation == RELATION_BOXES_MEET;
@@ -283,6 +315,7 @@ compile_extent_call(Program *program, const Call *call, int target)
 {
 	const DeviceFunction *function = call->function;
 	bool has_distance = list_length(call->arguments) > 2;
+	Datum uses_spheroid;
 	Shape shape;
 	Op *op;
 
@@ -290,7 +323,13 @@ compile_extent_call(Program *program, const Call *call, int target)
 		return false;
 	if (function->code == OP_RANGE_BOUND)
 		return compile_range_predicate(program, call, target);
-	if (!compile_extent(program, extent_argument(call, 0), target) ||
+	/* The device's verdicts hold for the sphere and the spheroid, but not for a NULL choice. */
+	if (list_length(call->arguments) > SPHEROID_ARGUMENT &&
+		!constant_argument(program, call, SPHEROID_ARGUMENT, &uses_spheroid))
+		return false;
+	if (extent_is_off_known_spheroids(extent_argument(call, 0)) ||
+		extent_is_off_known_spheroids(extent_argument(call, 1)) ||
+		!compile_extent(program, extent_argument(call, 0), target) ||
 		!compile_extent(program, extent_argument(call, 1), target + 1) ||
 		(has_distance && !compile_operand(program, lthird(call->arguments), target + 2, &shape)))
 		return false;

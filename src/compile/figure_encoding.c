@@ -6,6 +6,7 @@
 
 #include "compile/figure_encoding.h"
 
+#include "compile/geodetic_box.h"
 #include "compile/postgis.h"
 #include "compile/raster_builder.h"
 #include "utils/geo_decls.h"
@@ -18,6 +19,7 @@
 #define FLAG_EXTENDED 0x10
 #define FLAG_SECOND_VERSION 0x40
 #define FLAG_LATER_VERSION 0x80
+#define GEOCENTRIC_AXES 3
 #define LEAST_RING_VERTICES 4
 #define MOST_POINT_BYTES (sizeof(PlainPoint) + 2 * sizeof(double))
 
@@ -168,20 +170,26 @@ read_area(Reading *reading, ShapeHead head)
 
 /* PostGIS stores no box for a point or a short line, alone or as the one part of a shape. */
 static Summary
-summarise_vertices(Reading *reading, ShapeHead head)
+summarise_vertices(Reading *reading, ShapeHead head, bool is_geodetic)
 {
+	const double *first;
+
 	if ((head.type == GEOMETRY_MULTIPOINT || head.type == GEOMETRY_MULTILINE) && head.count == 1)
 		head = read_head(reading);
 	if ((head.type != GEOMETRY_POINT && head.type != GEOMETRY_LINE) || head.count == 0 ||
-		!vertices_are_sane(reading, reading->next, head.count))
+		(is_geodetic && head.count > 2) || !vertices_are_sane(reading, reading->next, head.count))
 		return (Summary){.kind = FIGURE_UNKNOWN};
-	return (Summary){box_of_vertices(reading->doubles + reading->next, head.count, reading->stride),
+	first = reading->doubles + reading->next;
+	return (Summary){is_geodetic
+						 ? box_of_arc(first, first + (size_t) (head.count - 1) * reading->stride)
+						 : box_of_vertices(first, head.count, reading->stride),
 					 FIGURE_OTHER};
 }
 
 static Summary
 summarise_geometry(Reading *reading, int flags)
 {
+	bool is_geodetic = (flags & FLAG_GEODETIC) != 0;
 	Summary summary = {.kind = FIGURE_OTHER};
 	const float *box;
 	ShapeHead head;
@@ -189,17 +197,19 @@ summarise_geometry(Reading *reading, int flags)
 	reading->stride += ((flags & FLAG_Z) != 0) + ((flags & FLAG_M) != 0);
 	reading->next = 1 + ((flags & FLAG_SECOND_VERSION) != 0 && (flags & FLAG_EXTENDED) != 0);
 	box = (const float *) (reading->doubles + reading->next);
-	reading->next += flags & FLAG_BOX ? reading->stride : 0;
+	reading->next += (flags & FLAG_BOX) == 0 ? 0 : is_geodetic ? GEOCENTRIC_AXES : reading->stride;
 	head = read_head(reading);
-	if ((flags & (FLAG_GEODETIC | FLAG_LATER_VERSION)) != 0 || head.type == GEOMETRY_ANY)
+	if ((flags & FLAG_LATER_VERSION) != 0 || head.type == GEOMETRY_ANY)
 		return (Summary){.kind = FIGURE_UNKNOWN};
 	if ((flags & FLAG_BOX) == 0)
 		return head.count == 0 ? (Summary){.kind = FIGURE_EMPTY}
-							   : summarise_vertices(reading, head);
-	summary.box = (FloatBox){{box[0], box[2]}, {box[1], box[3]}};
-	for (int side = 0; side < 4; side++)
+							   : summarise_vertices(reading, head, is_geodetic);
+	for (int side = 0; side < 2 * (is_geodetic ? GEOCENTRIC_AXES : 2); side++)
 		if (!coordinate_is_sane(box[side]))
 			return (Summary){.kind = FIGURE_UNKNOWN};
+	if (is_geodetic)
+		return (Summary){box_of_geocentric(box), FIGURE_OTHER};
+	summary.box = (FloatBox){{box[0], box[2]}, {box[1], box[3]}};
 	summary.kind = head.count > 0 && read_area(reading, head) ? FIGURE_AREA : FIGURE_OTHER;
 	return summary;
 }
@@ -217,7 +227,7 @@ encode_geometry(const struct varlena *value, uint32 *size)
 
 	*size = VARHDRSZ + VARSIZE_ANY_EXHDR(value);
 	if (*size >= sizeof(PlainPoint) && *size <= MOST_POINT_BYTES &&
-		(flags & ~(FLAG_Z | FLAG_M | FLAG_SECOND_VERSION)) == 0)
+		(flags & ~(FLAG_Z | FLAG_M | FLAG_GEODETIC | FLAG_SECOND_VERSION)) == 0)
 	{
 		copy_with_long_header(small.bytes, value);
 		if (small.point.type == GEOMETRY_POINT && small.point.count == 1)

@@ -88,7 +88,6 @@ static void
 compile_term(const TreeTerm *term, bool is_first, KeySide *sides, int flags, const int *margins)
 {
 	bool compares = term->call.function->code == OP_COMPARE;
-	bool is_box = term->call.function->code == OP_FIGURES_RELATE && (flags & REACH_SPACE) == 0;
 	Program before[2] = {*sides[0].program, *sides[1].program};
 	bool compiled[2];
 	Shape shapes[2];
@@ -112,7 +111,8 @@ compile_term(const TreeTerm *term, bool is_first, KeySide *sides, int flags, con
 			emit_undecided(program, result);
 			continue;
 		}
-		if (is_box && !is_first)
+		/* The first term has given the whole box. */
+		if (reach_is_of_box(&reach.op) && !is_first)
 		{
 			program_rewind(program, &before[at]);
 			continue;
@@ -121,7 +121,7 @@ compile_term(const TreeTerm *term, bool is_first, KeySide *sides, int flags, con
 			emit_rescale(program, OPERAND_REGISTER, &shapes[at], scale);
 		op = emit(program, OP_REACH, compares ? encoding_kind(shapes[at].encoding) : reach.op.kind,
 				  OPERAND_REGISTER, margins[at] != NO_MARGIN ? margins[at] : OPERAND_REGISTER);
-		op->flag = reach.op.flag | (is_box ? REACH_BOX : 0);
+		op->flag = reach.op.flag;
 		op->constant = reach.op.constant;
 		op->result = result;
 		program->may_ask = before[at].may_ask;
@@ -147,6 +147,7 @@ outer_may_be_a_place(const TreeTerm *terms)
 		case SUBJECT_SCALAR:
 			return equal(value, terms[1].values[0]) && range_element_size(value) == NOT_A_RANGE;
 		case SUBJECT_GEOMETRY:
+		case SUBJECT_GEOGRAPHY:
 			return postgis_declared_type(exprTypmod((const Node *) value)) <= GEOMETRY_POINT &&
 				   (terms->call.function->flag != RELATION_HOLDS ||
 					value == extent_argument(&terms->call, 1));
@@ -187,7 +188,7 @@ compile_reaches(const ChainNode *join, KeySide *sides)
 	const TreeTerms *tree = join->tree;
 	const TreeTerm *first = tree->terms;
 	int after_reaches = list_length(sides[0].expressions) + tree->count;
-	bool has_space = !join->stock_has_index && subject_of(first->values[0]) == SUBJECT_GEOMETRY &&
+	bool has_space = !join->stock_has_index && subject_of(first->values[0]) >= SUBJECT_GEOMETRY &&
 					 first->call.function->flag != RELATION_BOXES_MEET;
 	bool widens_inner = tree->margin_is_inner || wants_grid(join);
 	KeySide *margin_side = &sides[widens_inner];
@@ -262,6 +263,15 @@ read_operand(const HostReach *reach, Datum datum, Value *value)
 	return true;
 }
 
+static int64
+reach_of(const Op *op, Value value, double margin)
+{
+	int subject = (int) op->constant.low;
+
+	return reach_is_of_box(op) ? reach_of_box(op->flag, reach_box(op->flag, subject, value, margin))
+							   : reach_of_value(op, subject, value);
+}
+
 bool
 reach_of_datum(const TreeTerm *term, int side, Datum datum, int64 *reach)
 {
@@ -270,7 +280,7 @@ reach_of_datum(const TreeTerm *term, int side, Datum datum, int64 *reach)
 
 	if (!read_operand(&how, datum, &value))
 		return false;
-	*reach = reach_of(&how.op, (int) how.op.constant.low, value, 0);
+	*reach = reach_of(&how.op, value, 0);
 	return true;
 }
 
@@ -294,7 +304,7 @@ reaches_from_values(const Shape *shapes, int count, Datum *datums, bool *nulls, 
 			datums[result] = Int64GetDatum(
 				failed || !read_operand(reach, datums[result], &value)
 					? reach_of_unknown(reach->op.flag)
-					: reach_of(&reach->op, (int) reach->op.constant.low, value,
+					: reach_of(&reach->op, value,
 							   has_margin ? DatumGetFloat8(datums[reach->margin]) : 0));
 			nulls[result] = false;
 		}

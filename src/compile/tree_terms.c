@@ -64,8 +64,9 @@ values_are_usable(const TreeTerm *term, List *conditions, const JoinSides *sides
 	const DeviceFunction *function = term->call.function;
 
 	for (int side = 0; side < 2; side++)
-		if (!is_safe_for_every_row(term->values[side], term->condition, conditions, sides) &&
-			!tree_term_runs_on_device(term, side))
+		if (extent_is_off_known_spheroids(term->values[side]) ||
+			(!is_safe_for_every_row(term->values[side], term->condition, conditions, sides) &&
+			 !tree_term_runs_on_device(term, side)))
 			return false;
 	/* The host cannot convert a value as the device would have. */
 	return function->code != OP_COMPARE || function_compares_operands(function) ||

@@ -17,6 +17,7 @@ from query import Query
 QUERIES = dict(named_texts("spatial/queries.sql"))
 SECONDS_A_PERIOD = 30
 SQUARE_METRES_A_STATION = 30_000
+METRES_A_DEGREE = 111_000
 
 
 def uniform(salt, low, high):
@@ -29,9 +30,16 @@ def points(srid, west, east, south, north, salt):
     )
 
 
+def places(side, salt):
+    """Geographies in a square of so many metres, at 45 degrees north."""
+    degrees = side / METRES_A_DEGREE
+    east, north = uniform(salt, 0, degrees * 2**0.5), uniform(salt + 1, 45, 45 + degrees)
+    return f"ST_Point({east}, {north})::geography AS geom"
+
+
 class Spatial:
     name = "spatial"
-    bytes_per_scale = 400 * 2**20
+    bytes_per_scale = 500 * 2**20
     must_offload = True
     answer_from_duckdb = False
     load_duckdb = None
@@ -56,6 +64,8 @@ class Spatial:
             "us_point": (10 * million, points(4326, -125, -67, 25, 49, 3)),
             "vehicle": (5 * million, points(3857, 0, side, 0, side, 5)),
             "station": (million, points(3857, 0, side, 0, side, 7)),
+            "customer": (5 * million, places(side, 12)),
+            "store": (million, places(side, 14)),
             "period": (million, f"tstzrange({time(start)}, {time(end)}) AS span"),
             "moment": (10 * million, f"{time(uniform(11, 0, seconds))} AS at"),
         }

@@ -1,4 +1,4 @@
-"""Generates bands, ranges, networks and figures, and the conditions that join them.
+"""Generates bands, ranges, networks, figures and places, and the conditions that join them.
 
 Values lie on a small grid, so that ends coincide and points fall on edges and vertices. Some are
 then moved by about as much as an operator's tolerance.
@@ -221,3 +221,44 @@ def spatial(rng):
     ]
     columns = {"p": "geometry", "area": "geometry", "other": "geometry", "radius": "float8"}
     return Family(columns, row, conditions, ["p", "area", "other"])
+
+
+def geographic(rng):
+    """Places around a pole, the date line or neither, at about the distances asked for."""
+    step = rng.choice((1e-7, 1e-3, 1e-3, 0.2, 2))
+    west, south = rng.choice((0, 11.5, 180)), rng.choice((0, 48.1, -75, 90, -90))
+    srid = rng.choice((4326, 4326, 4326, 4269))
+    metres = step * 111_195
+
+    def place(rng):
+        latitude = south + rng.randint(-GRID // 4, GRID // 4) * step
+        longitude = west + rng.randint(-GRID // 4, GRID // 4) * (18 if abs(south) == 90 else step)
+        latitude = latitude if abs(latitude) <= 90 else math.copysign(180, latitude) - latitude
+        return longitude - 360 * (longitude > 180), latitude
+
+    def nearby(rng, count):
+        """Short edges, since PostGIS raises an error for one between antipodes."""
+        x, y = place(rng)
+        x, y = x - math.copysign(3 * step, x), y - math.copysign(3 * step, y)
+        corners = ((-2, -1), (2, -1), (1, 2), (-2, -1))[:count]
+        return ",".join(f"{x + dx * step!r} {y + dy * step!r}" for dx, dy in corners)
+
+    def row(rng):
+        x, y = place(rng)
+        point = f"POINT({x!r} {y!r}{rng.choice(('',) * 7 + (' 7',))})"
+        others = [f"LINESTRING({nearby(rng, 2)})", f"LINESTRING({nearby(rng, 3)})"]
+        others += [f"POLYGON(({nearby(rng, 4)}))", f"MULTIPOINT({nearby(rng, 1)})", "POINT EMPTY"]
+        shapes = [point, f"POINT({x!r} {y!r})", rng.choice(others)]
+        return [f"SRID={srid};{shape}" for shape in shapes] + [x, y, rng.randint(-1, 3) * metres]
+
+    limits = [repr(metres * share) for share in (0, 0.993, 0.997, 1, 1.003, 2.5, 2.5)]
+    limits += ["{a}.radius", "{b}.radius", f"{metres}, false", f"{metres * 2}, {{a}}.k > 3"]
+    made = f"ST_SetSRID(ST_MakePoint({{b}}.x, {{b}}.y), {srid})::geography"
+    others = ("{b}.p", "{b}.p", "{b}.plane::geography", made)
+    conditions = [f"ST_DWithin({{a}}.p, {b}, {limit})" for b in others for limit in limits]
+    conditions.append("ST_DWithin({a}.p, {b}.p, 2.001e7)")
+    if step >= 1e-3:
+        # PostGIS measures to an edge in another way when it repeats, some centimetres apart.
+        conditions += [f"ST_DWithin({{a}}.p, {{b}}.other, {metres * 2.37})"] * 10
+    columns = {"p": "geography", "plane": f"geometry(Point, {srid})", "other": "geography"}
+    return Family(columns | dict.fromkeys(("x", "y", "radius"), "float8"), row, conditions, ["p"])

@@ -18,7 +18,7 @@ class ExtentTable(Table):
 
 
 def random_schema(rng, has_postgis):
-    family = rng.choice(FAMILIES + [random_extents.spatial] * 2)
+    family = rng.choice(FAMILIES + [random_extents.spatial] * 2 + [random_extents.geographic])
     family = (family if has_postgis else rng.choice(FAMILIES))(rng)
     sizes = [rng.choice((0, 1, 2, 4, 5)), rng.randint(15, 17), rng.randint(20, 63)]
     sizes += [rng.randint(64, 70), rng.randint(127, 129), rng.randint(300, 900)]

@@ -50,7 +50,7 @@ def pairs(condition, join="JOIN"):
     return f"SELECT a.id, p.id FROM area a {join} place p ON {condition}"
 
 
-class PostGis(Scenario):
+class PostGisScenario(Scenario):
     def setUp(self):
         super().setUp()
         if not self.session.rows("SELECT FROM pg_available_extensions WHERE name = 'postgis'"):
@@ -82,6 +82,8 @@ class PostGis(Scenario):
         self.assertEqual(states[0], states[1])
         self.assertIn("GiST", str(self.session.rows(f"EXPLAIN {query}")))
 
+
+class Geometry(PostGisScenario):
     def test_the_device_decides_points_in_polygons(self):
         for condition in (
             "a.geom && p.geom",
@@ -207,11 +209,6 @@ class PostGis(Scenario):
         query = pairs("ST_Intersects(a.geom, p.geom)") + " LIMIT 1"
         self.assertNotIn("GpuJoin", str(self.session.rows(f"EXPLAIN {query}")))
 
-    def test_geography_stays_with_postgis(self):
-        query = pairs("ST_DWithin(a.geom::geography, p.geom::geography, 1000) AND p.id < 300")
-        [depth] = self.compare(query).node["Depths"]
-        self.assertEqual(depth["Method"], "Nested Loop")
-
     def test_a_function_is_not_known_by_its_name(self):
         self.execute(
             "CREATE SCHEMA mine; CREATE FUNCTION mine.st_contains(geometry, geometry)"
@@ -220,3 +217,85 @@ class PostGis(Scenario):
         self.addCleanup(self.execute, "DROP SCHEMA mine CASCADE")
         [depth] = self.compare(pairs("mine.st_contains(a.geom, p.geom)")).node["Depths"]
         self.assertEqual(depth["Method"], "Nested Loop")
+
+
+class Geography(PostGisScenario):
+    def setUp(self):
+        super().setUp()
+        self.execute(
+            "TRUNCATE area, place; ALTER TABLE area ALTER geom TYPE geography USING NULL;"
+            "ALTER TABLE place ALTER geom TYPE geography USING NULL",
+            "INSERT INTO area SELECT row_number() OVER (), ST_Point(x, y)"
+            " FROM unnest('{-180, -179.999, 0, 11.5, 179.999, 180}'::float8[]) x,"
+            " unnest('{-90, -89.999, -60, 0, 48.1, 89.999, 90}'::float8[]) y",
+        )
+
+    def surround(self, *distances):
+        """Puts places at these distances on the spheroid, all around each area."""
+        self.execute(
+            "INSERT INTO place SELECT row_number() OVER (), ST_Project(geom, metres, radians(turn))"
+            f" FROM area, unnest(ARRAY{list(distances)}::float8[]) metres,"
+            " generate_series(0, 315, 45) turn",
+            "VACUUM ANALYZE area, place",
+        )
+
+    def test_the_device_decides_clear_pairs_at_the_poles_and_the_date_line_too(self):
+        self.surround(20, 240, 760)
+        for limit in ("500", "500, false", "500 + a.id % 2", "-1"):
+            with self.subTest(limit):
+                query = pairs(f"ST_DWithin(a.geom, p.geom, {limit})", "LEFT JOIN")
+                self.assertEqual(self.rechecks(query), 0)
+
+    def test_postgis_decides_where_the_sphere_and_the_spheroid_could_differ(self):
+        for metres in (0.0005, 500, 3e6, 1.97e7):
+            self.execute("TRUNCATE place")
+            self.surround(*(metres * share for share in (0.988, 0.994, 0.9999, 1, 1.0001, 1.012)))
+            for uses_spheroid in ("true", "false"):
+                with self.subTest(metres=metres, uses_spheroid=uses_spheroid):
+                    query = pairs(f"ST_DWithin(a.geom, p.geom, {metres}, {uses_spheroid})")
+                    self.assertGreater(self.rechecks(query), 0)
+
+    def test_points_may_be_cast_from_geometries(self):
+        self.surround(20, 760)
+        self.execute(
+            "ALTER TABLE place ALTER geom TYPE geometry(Point, 4326)"
+            " USING postgis_dropbbox(geom::geometry),"
+            " ADD x float8, ADD y float8; UPDATE place SET x = ST_X(geom), y = ST_Y(geom)"
+        )
+        for place in ("p.geom", "ST_Point(x, y)", "ST_SetSRID(ST_MakePoint(x, y), 4326)"):
+            with self.subTest(place):
+                query = pairs(f"ST_DWithin(a.geom, {place}::geography, 500)")
+                self.assertEqual(self.rechecks(query), 0)
+
+    def test_an_edge_bulges_beyond_its_ends(self):
+        self.execute(
+            "TRUNCATE area; INSERT INTO area VALUES (1, 'LINESTRING(-40 60, 40 60)'),"
+            " (2, 'LINESTRING(150 -60, -150 -60, -140 -50)'), (3, 'POINT EMPTY'),"
+            " (4, 'POLYGON((0 80, 120 80, -120 80, 0 80))'), (5, 'MULTIPOINT(20 20)')",
+            "INSERT INTO place SELECT row_number() OVER (), ST_Point(x, y)"
+            " FROM generate_series(-180, 180, 20) x, generate_series(-90, 90, 2) y",
+            "VACUUM ANALYZE area, place",
+        )
+        self.assertLess(self.rechecks(pairs("ST_DWithin(a.geom, p.geom, 150000)")), 1000)
+
+    def test_postgis_decides_in_other_reference_systems(self):
+        self.surround(20)
+        for table in ("area", "place"):
+            self.execute(f"UPDATE {table} SET geom = ST_SetSRID(geom, 4267)")
+        query = pairs("ST_DWithin(a.geom, p.geom, 500)")
+        self.assertEqual(self.rechecks(query), 42 * 42 * 8)
+        self.execute("ALTER TABLE area ALTER geom TYPE geography(Point, 4267)")
+        self.assertNotIn("GiST", str(self.session.rows(f"EXPLAIN {query}")))
+
+    def test_the_known_reference_systems_have_the_assumed_spheroid(self):
+        for srid in (4269, 4258, 4283, 4490, 4674, 6318, 6668, 7844):
+            lengths = self.number(
+                "SELECT count(DISTINCT round(ST_Distance(ST_Point(0, 0, srid)::geography,"
+                f" ST_Point(50, 70, srid)::geography))) FROM unnest(ARRAY[4326, {srid}]) srid"
+            )
+            self.assertEqual(lengths, 1)
+
+    def test_mixed_srids_raise(self):
+        self.surround(20)
+        self.execute("INSERT INTO place VALUES (-1, 'SRID=4269;POINT(100 20)')")
+        self.assert_raises_as_stock(pairs("ST_DWithin(a.geom, p.geom, 500)"))
