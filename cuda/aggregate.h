@@ -361,8 +361,9 @@ stage_aggregate(Warp *warp, int index)
 
 		if (table->memo.groups != NULL)
 			groups_recall(table, warp, &warp->pipeline->stages[index], groups);
-		else if ((has_twins = LANES == 1 && twins_find(table, warp, &twins)))
+		else if (LANES == 1 && twins_find(table, warp, &twins))
 		{
+			has_twins = true;
 			groups_find(table, warp, twins.is_eldest, groups);
 			FOR_ITEMS(i, warp->count)
 				groups[i] = warp->live[i] ? groups[twins.eldest[i]] : NO_ROW;

@@ -57,6 +57,9 @@ SELECT offloads(format('SELECT to_char(at, %L), count(*) %s GROUP BY 1', shown, 
 FROM unnest(ARRAY['YYYY-MM-DD', 'DD HH24', 'TZ OF']) shown;
 SET TimeZone = 'UTC';
 
+-- A string that the device could compute, but from few values.
+SELECT regroups('SELECT upper(left(email, 5)), count(*) FROM client, sale GROUP BY 1');
+
 -- Aggregates of what only PostgreSQL can compute, and any aggregate with DISTINCT.
 SELECT regroups(format('SELECT mood, count(*), %s %s GROUP BY 1', total, :'joined')) FROM unnest(ARRAY[
     'sum(ascii(email)), avg(ascii(email)), count(md5(email)), count(ROW(NULL, nullif(md5(email), md5(email))))',

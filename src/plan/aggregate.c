@@ -5,6 +5,7 @@
 #include "compile/raising.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "plan/determinants.h"
 #include "plan/device_groups.h"
 #include "plan/hazards.h"
 #include "plan/regroup.h"
@@ -36,6 +37,17 @@ may_raise_too_early(PlannerInfo *root, const Recipe *input, const Aggregating *w
 	return expression_may_raise((Node *) work, NIL);
 }
 
+static bool
+has_key_better_left(PlannerInfo *root, const Recipe *input, const Aggregating *what)
+{
+	ListCell *cell;
+
+	foreach(cell, aggregating_keys(what))
+		if (string_is_better_left(root, lfirst(cell), input->rel->rows))
+			return true;
+	return false;
+}
+
 static const char *
 add_aggregating_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, Aggregating *what)
 {
@@ -57,9 +69,11 @@ add_aggregating_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, Aggre
 		return "the query may stop early, and reading ahead of it could fail";
 	obstacle = root->parse->groupingSets != NIL ? "it has grouping sets"
 												: device_groups_weigh(root, input, what);
-	if (obstacle != NULL)
+	if (obstacle != NULL || has_key_better_left(root, input, what))
 		path = regroup_path(root, input, groups, what);
-	else if (wrapper_may_win(groups, what->startup, what->total))
+	if (obstacle == NULL && path != NULL)
+		obstacle = "it computes a string from few values";
+	if (obstacle == NULL && wrapper_may_win(groups, what->startup, what->total))
 		path = device_groups_path(root, input, groups, what);
 	if (path != NULL)
 		wrapper_add(groups, path);

@@ -19,6 +19,8 @@
 
 /* The planner takes a day to have as many values as its timestamp. This is a few years of them. */
 #define MOST_COMPUTED_VALUES 1000
+#define LEAST_ROWS_TO_SPARE 100000
+#define ROWS_A_SPARED_STRING 1000
 
 /* Where a part stands within its expression. */
 typedef enum Place
@@ -53,6 +55,22 @@ is_column(const Node *node)
 	return IsA(node, Var) || IsA(node, PlaceHolderVar);
 }
 
+bool
+string_is_better_left(PlannerInfo *root, Node *value, double rows)
+{
+	return rows >= LEAST_ROWS_TO_SPARE && exprType(value) == TEXTOID &&
+		   IsA(strip_implicit_coercions(value), FuncExpr) &&
+		   estimate_num_groups(root, columns_in(value), rows, NULL, NULL) * ROWS_A_SPARED_STRING <=
+			   rows;
+}
+
+static bool
+suits_device(const Determinants *found, Expr *key)
+{
+	return !string_is_better_left(found->root, (Node *) key, found->rows) &&
+		   device_can_group_by(found->root, key);
+}
+
 /*
  * The device takes a numeric as a key only if its scale is fixed. A part is computed again from the
  * columns of one of the group's rows: as a column itself, it would escape a grouping set's NULLs.
@@ -63,7 +81,7 @@ add_itself(const Search *search, Node *node)
 	if (!(type_equality_is_identity(node) || exprType(node) == NUMERICOID) ||
 		(!is_column(node) && (search->place == PLACE_BOUND || (search->place == PLACE_GUARDED &&
 															   expression_may_raise(node, NIL)))) ||
-		!device_can_group_by(search->found->root, (Expr *) node))
+		!suits_device(search->found, (Expr *) node))
 		return false;
 	add(search->found, list_make1(node), columns_in(node));
 	return true;
@@ -200,7 +218,7 @@ fails_to_determine(Node *node, void *context)
 bool
 determine_key(Determinants *found, Expr *key)
 {
-	if (columns_in((Node *) key) != NIL && device_can_group_by(found->root, key))
+	if (columns_in((Node *) key) != NIL && suits_device(found, key))
 	{
 		add(found, list_make1(key), list_make1(key));
 		return true;
@@ -217,8 +235,9 @@ determine_guarded(Determinants *found, Node *expression)
 }
 
 double
-determinants_count_groups(const Determinants *found, double rows)
+determinants_count_groups(const Determinants *found)
 {
+	double rows = found->rows;
 	List *columns = NIL;
 	double computed = 1;
 	ListCell *cell;

@@ -17,11 +17,11 @@
 #include "utils/fmgroids.h"
 
 PartialTotals *
-partial_totals_begin(PlannerInfo *root)
+partial_totals_begin(PlannerInfo *root, double rows)
 {
 	PartialTotals *totals = palloc(sizeof(PartialTotals));
 
-	*totals = (PartialTotals){{root}, .lower = *root};
+	*totals = (PartialTotals){{root, rows}, .lower = *root};
 	totals->lower.agginfos = totals->lower.aggtransinfos = NIL;
 	totals->lower.numOrderedAggs = 0;
 	totals->upper = totals->lower;

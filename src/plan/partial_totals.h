@@ -16,7 +16,7 @@ typedef struct PartialTotals
 	bool is_unfit;
 } PartialTotals;
 
-extern PartialTotals *partial_totals_begin(PlannerInfo *root);
+extern PartialTotals *partial_totals_begin(PlannerInfo *root, double rows);
 extern List *partial_totals_rewrite(PartialTotals *totals, List *outputs);
 
 #endif

@@ -56,12 +56,12 @@ with_columns(PlannerInfo *root, PathTarget *target, List *columns)
 
 /* The device's part. */
 static Aggregating
-lower_aggregation(const PartialTotals *totals, List *dependents, const Recipe *input)
+lower_aggregation(const PartialTotals *totals, List *dependents)
 {
 	PlannerInfo *root = totals->found.root;
 	List *values = list_concat_unique(list_copy(totals->found.values), dependents);
 	Aggregating lower = {.input = create_empty_pathtarget(),
-						 .rows = determinants_count_groups(&totals->found, input->rel->rows)};
+						 .rows = determinants_count_groups(&totals->found)};
 	ListCell *cell;
 
 	foreach(cell, totals->found.keys)
@@ -179,7 +179,7 @@ under_own_names(Path *upper, PathTarget *target)
 Path *
 regroup_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const Aggregating *whole)
 {
-	PartialTotals *totals = partial_totals_begin(root);
+	PartialTotals *totals = partial_totals_begin(root, input->rel->rows);
 	Aggregating upper = *whole;
 	Aggregating lower;
 	Path *path;
@@ -196,7 +196,7 @@ regroup_path(PlannerInfo *root, Recipe *input, RelOptInfo *groups, const Aggrega
 	/* With no key, the lower aggregation would make a group even of no rows. */
 	if (totals->is_unfit || totals->found.keys == NIL)
 		return NULL;
-	lower = lower_aggregation(totals, dependent_columns(root, whole), input);
+	lower = lower_aggregation(totals, dependent_columns(root, whole));
 	if (device_groups_weigh(root, input, &lower) != NULL)
 		return NULL;
 	lower.total += cost_of_serial_outputs(root, lower.rows, input->rel->rows);
