@@ -317,6 +317,7 @@ tile_sums_in_word(Accumulator accumulator, const Warp *warp)
 				TILE_SUMMABLE_BITS);
 }
 
+/* Any twin may have been left waiting since they were found, the eldest too. */
 OUTLINE void
 accumulate_twins(const GroupTable *table, Accumulator accumulator, const Warp *warp,
 				 const Twins *twins, const uint32_t *groups, bool *exact)
@@ -332,9 +333,9 @@ accumulate_twins(const GroupTable *table, Accumulator accumulator, const Warp *w
 		sums[i] = 0;
 	}
 	FOR_ITEMS(i, warp->count)
-		sums[twins->eldest[i]] += amounts[i];
+		sums[twins->eldest[i]] += warp->live[i] ? amounts[i] : 0;
 	FOR_SELECTED(i, rank, &twins->elders)
-		if (warp->live[i])
+		if (sums[i] != 0)
 		{
 			uint64_t *total = table->totals + accumulator.word +
 							  totals_index(table, groups[i], replica) * table->total_words;

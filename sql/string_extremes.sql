@@ -38,6 +38,9 @@ SELECT offloads('SELECT region, count(DISTINCT code), max(bay) ' || :'parcels' |
 \set latest 'SELECT p.id, last, first FROM parcel p JOIN (SELECT max(rising) AS last, min(label) AS first FROM parcel JOIN depot d ON d.id = depot GROUP BY parcel.id % 3000) g ON last = rising'
 SELECT aggregates_on_device(:'latest'), property(plan_of(:'latest'), 'Custom Plan Provider');
 
+-- When the strings fill their heap, only some of a tile's rows with one key wait.
+SELECT aggregates_on_device('SELECT p.id / 20, count(*), sum(p.id), max(right(rising, 30)), min(left(label, 31)) ' || :'parcels' || ' GROUP BY 1');
+
 -- The order of the rows decides between 'a' and 'a '.
 SELECT aggregates_on_host('SELECT max(loose)::text ' || :'parcels');
 
