@@ -352,7 +352,7 @@ stage_aggregate(Warp *warp, int index)
 	const GroupTable *table = &warp->pipeline->groups;
 	ITEM_ARRAY uint32_t groups[ITEMS];
 	Twins twins;
-	bool sums_twins = false;
+	bool has_twins = false;
 	bool exact = true;
 
 	stage_evaluate(warp, index);
@@ -364,8 +364,7 @@ stage_aggregate(Warp *warp, int index)
 			groups_recall(table, warp, &warp->pipeline->stages[index], groups);
 		else if (LANES == 1 && twins_find(table, warp, &twins))
 		{
-			/* A row that must wait for room for its extreme would part from its twins. */
-			sums_twins = table->fixed_count == table->output_count;
+			has_twins = true;
 			groups_find(table, warp, twins.is_eldest, groups);
 			FOR_ITEMS(i, warp->count)
 				groups[i] = warp->live[i] ? groups[twins.eldest[i]] : NO_ROW;
@@ -383,7 +382,7 @@ stage_aggregate(Warp *warp, int index)
 	{
 		Accumulator one = table->accumulators[each];
 
-		if (sums_twins && tile_sums_in_word(one, warp))
+		if (has_twins && tile_sums_in_word(one, warp))
 		{
 			accumulate_twins(table, one, warp, &twins, groups, &exact);
 			continue;
