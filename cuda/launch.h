@@ -325,7 +325,8 @@ typedef enum StageKind
 typedef struct Inquiry
 {
 	Store questions;
-	const KdsColumn *answers; /* one for each result, and one that says the evaluation raised */
+	/* One for each result, then their display scales as a string, or NULL if it raised. */
+	const KdsColumn *answers;
 	uint32_t first_answer;
 	uint32_t answer_count;
 } Inquiry;

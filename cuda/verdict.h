@@ -31,6 +31,15 @@ tickets_prepare(Warp *warp)
 	warp->has_tickets = true;
 }
 
+/* Those that the string does not reach show no places. */
+INLINE uint8_t
+answer_state(Value scales, uint32_t result)
+{
+	const Bytes *string = value_bytes(scales);
+
+	return result < string->size ? (uint8_t) (bytes_data(string)[result] << STATE_SCALE_SHIFT) : 0;
+}
+
 /* Fills in an item's results from its answer, if that has come. */
 INLINE bool
 answer_take(Warp *warp, const Stage *stage, int i)
@@ -38,17 +47,21 @@ answer_take(Warp *warp, const Stage *stage, int i)
 	const Inquiry *inquiry = &stage->inquiry;
 	uint32_t ticket = warp->slots[SLOT_TICKET][i];
 	uint32_t row = (ticket - inquiry->first_answer) & TICKET_MASK;
+	const KdsColumn *scales;
 
 	if (ticket == NO_ROW || row >= inquiry->answer_count)
 		return false;
+	scales = &inquiry->answers[stage->result_count];
+	warp->live[i] = !kds_is_null(scales, row);
 	for (int result = 0; result < stage->result_count; result++)
 	{
 		const KdsColumn *answer = &inquiry->answers[result];
 
 		vector_set(&warp->registers[result], VALUE_DECIMAL, i, kds_value(answer, row));
-		warp->registers[result].state[i] = kds_is_null(answer, row) ? STATE_NULL : 0;
+		warp->registers[result].state[i] = !warp->live[i] || kds_is_null(answer, row)
+											   ? STATE_NULL
+											   : answer_state(kds_value(scales, row), result);
 	}
-	warp->live[i] = kds_value(&inquiry->answers[stage->result_count], row).low == 0;
 	/* The rest of a dropped row's offer must not go on as unmatched. */
 	if (!warp->live[i] && stage->kind == STAGE_MATCH)
 		offer_note_match(warp->pipeline, warp->slots[SLOT_MATCHED][i]);

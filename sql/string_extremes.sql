@@ -39,7 +39,7 @@ SELECT offloads('SELECT region, count(DISTINCT code), max(bay) ' || :'parcels' |
 SELECT aggregates_on_device(:'latest'), property(plan_of(:'latest'), 'Custom Plan Provider');
 
 -- When the strings fill their heap, only some of a tile's rows with one key wait.
-SELECT aggregates_on_device('SELECT p.id / 20, count(*), sum(p.id), max(right(rising, 30)), min(left(label, 31)) ' || :'parcels' || ' GROUP BY 1');
+SELECT aggregates_on_device('SELECT p.id / 20, count(*), sum(p.id), max(coalesce(rising, town)) ' || :'parcels' || ' GROUP BY 1');
 
 -- The order of the rows decides between 'a' and 'a '.
 SELECT aggregates_on_host('SELECT max(loose)::text ' || :'parcels');

@@ -1,4 +1,4 @@
-#include "postgres.h"
+#include "compat.h"
 
 #include "exec/verdicts.h"
 
@@ -22,21 +22,21 @@ typedef struct Answering
 	ExprState *expressions[MAX_REGISTERS];
 	List *unknown; /* parameters whose subqueries had yet to run when those were chosen */
 	int result;	   /* that is being evaluated */
-	Datum datums[MAX_REGISTERS + 1]; /* the last says whether the evaluation raised */
+	Datum datums[MAX_REGISTERS + 1]; /* the last holds the display scales of the others */
 	bool nulls[MAX_REGISTERS + 1];
 } Answering;
 
-/* An answer carries no display scale, so a decimal that is more than a key must have the usual one.
- */
+/* A decimal that is more than a key must fit, and show its register's scale if that is fixed. */
 static bool
-decimal_travels(const Shape *shape, Datum datum)
+decimal_travels(const Shape *shape, Datum datum, uint8 *scale)
 {
+	int shown = numeric_display_scale(PG_DETOAST_DATUM_PACKED(datum));
 	Wide decimal;
 
+	*scale = (uint8) shown;
 	return encode_decimal(shape->encoding, datum, &decimal) &&
-		   (!decimal_is_finite(decimal_value(decimal)) ||
-			(!shape->scale_varies &&
-			 numeric_display_scale(PG_DETOAST_DATUM_PACKED(datum)) == shape_scale(shape)));
+		   (!decimal_is_finite(decimal_value(decimal)) || shape->scale_varies ||
+			shown == shape_scale(shape));
 }
 
 static void
@@ -44,24 +44,28 @@ add_answer(Answering *answering, bool raised)
 {
 	const TaskStep *step = answering->step;
 	int results = step->spec.result_count;
+	int32 scales[INTALIGN(VARHDRSZ + MAX_REGISTERS) / sizeof(int32)] = {0};
 
+	SET_VARSIZE(scales, VARHDRSZ + results);
 	for (int result = 0; result < results; result++)
 	{
 		const Shape *shape = &step->shapes[result];
 		Datum *datum = &answering->datums[result];
+		uint8 *scale = (uint8 *) VARDATA(scales) + result;
 
 		answering->nulls[result] |= raised;
 		if (answering->nulls[result] || shape->encoding.form != FORM_DECIMAL)
 			continue;
 		if (shape->is_span)
 			*datum = decimal_to_numeric(interval_span(DatumGetPointer(*datum)), 0);
-		else if (!shape->encoding.is_key && !decimal_travels(shape, *datum))
+		else if (!shape->encoding.is_key && !decimal_travels(shape, *datum, scale))
 		{
 			answering->nulls[result] = true;
 			connection_fail(answering->state->connection, FAILURE_EXPRESSION);
 		}
 	}
-	answering->datums[results] = BoolGetDatum(raised);
+	answering->datums[results] = PointerGetDatum(scales);
+	answering->nulls[results] = raised;
 	for (int column = 0; column <= results; column++)
 		builder_append(answering->answers, column, &answering->datums[column],
 					   &answering->nulls[column], 1);
@@ -203,7 +207,7 @@ answer_questions(GpuJoinState *state, const TaskPipeline *pipeline, const TaskSt
 
 	for (int result = 0; result < results; result++)
 		encodings[result] = step->shapes[result].encoding;
-	encodings[results] = (Encoding){FORM_BOOL};
+	encodings[results] = (Encoding){FORM_TEXT};
 	answering.answers = builder_create(encodings, results + 1);
 	rows_open(&answering.questions, connection->line.buffer);
 	builder_reserve(answering.answers, answering.questions.count);

@@ -41,7 +41,7 @@ answer(Execution *execution, uint32_t pipeline, uint32_t step)
 	Rows *answers;
 
 	CHECK(step < plan->step_count && plan->answerers[step] != NULL);
-	answers = rows_new(scratch_format("%sw", plan->answer_kinds[step]));
+	answers = rows_new(scratch_format("%st", plan->answer_kinds[step]));
 	unpack_rows(client_payload(), questions);
 	for (uint32_t row = 0; row < questions->count; row++)
 	{
@@ -51,7 +51,7 @@ answer(Execution *execution, uint32_t pipeline, uint32_t step)
 		for (uint32_t result = 0; result < answers->width; result++)
 			results[result] = NULL_CELL;
 		raised = !plan->answerers[step](row_at(questions, row), results);
-		results[answers->width - 1] = NUMBER(raised);
+		results[answers->width - 1] = raised ? NULL_CELL : TEXT("");
 		rows_add(answers, results);
 	}
 	execution->questions += questions->count;
