@@ -55,3 +55,14 @@ VACUUM ANALYZE visit;
 SELECT offloads(query), total(plan_of(query), 'Host Verdicts')
 FROM (VALUES ($$ SELECT count(*) FROM visit JOIN parity ON bit = id WHERE city ILIKE 'k%L%' $$)) test(query);
 SELECT share('SELECT lower(city), count(*) FROM visit JOIN parity ON bit = id GROUP BY 1');
+SELECT share(format('SELECT lower(%s), count(*) FROM %s JOIN parity ON bit = id GROUP BY 1', word, source))
+FROM unnest(ARRAY['city', $$ coalesce(city, '') $$, 'left(city, 4)']) word,
+    unnest(ARRAY['visit', '(TABLE visit UNION ALL SELECT * FROM visit WHERE id > 0) twice']) source;
+
+-- A row that the host decides keeps the display scales of its other values.
+CREATE TABLE fare AS
+SELECT i AS id, (CASE i WHEN 7 THEN 'É' ELSE 'E' END || i) COLLATE unicode_case AS name, round(i / 7.0, CASE i WHEN 7 THEN 3 ELSE 1 END) AS price
+FROM generate_series(1, 50) i;
+ANALYZE fare;
+SELECT share($$ SELECT lower(name), sum(price), avg(price / id), sum(nullif(price, 1)) FROM fare JOIN parity ON bit = id % 2 GROUP BY 1 $$),
+    share($$ SELECT sum(price) FILTER (WHERE name ILIKE '%7') FROM fare JOIN parity ON bit = id % 2 $$);

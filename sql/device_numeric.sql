@@ -57,7 +57,8 @@ SELECT divisor, share(format('SELECT id, sum(fixed / %1$s), avg(whole::numeric /
     filtered(format('free / %1$s * %1$s = free', divisor)), computed(format('round(fixed / %s, 19)', divisor))
 FROM unnest(ARRAY['1', '2', '3', '7.00', '0.3', '0.0025', '9999', '24999', '-2', '1e9', '1e40', '''NaN''', '0']) divisor;
 
--- Each number by each other.
+-- Each number by each other. Their statistics would keep that from the device.
+DELETE FROM pg_statistic WHERE starelid = 'sample'::regclass;
 CREATE FUNCTION paired(expression text, condition text DEFAULT 'true') RETURNS text
 RETURN share(format('SELECT a.id, b.id, %s FROM sample a, sample b WHERE %s GROUP BY 1, 2', expression, condition));
 SELECT expression, paired(format('sum(%s)', expression), 'abs(a.fixed) BETWEEN 0.2 AND 90000 OR a.fixed IN (0, ''NaN'')'),
@@ -66,9 +67,18 @@ FROM unnest(ARRAY['a.fixed / nullif(b.whole, 0)', 'a.free / nullif(b.free, 0)', 
     'a.fixed / nullif(b.whole / 7.0, 0)', 'a.fixed / b.whole']) expression;
 SELECT paired('count(*)', 'a.fixed / nullif(b.free, 0) * b.free = a.fixed'),
     falls_back('SELECT sum(a.fixed * 1e6 / nullif(b.fixed, 0)) FROM sample a, sample b');
-INSERT INTO sample (id, whole) VALUES (102, 100000000);
 ANALYZE sample;
-SELECT totalled('sum(fixed / nullif(whole, 0))');
+
+-- PostgreSQL adds up the quotients that the statistics show to be too large or too small.
+CREATE TABLE trade AS
+SELECT i AS id, (i * 5000)::numeric(12,2) AS amount, (i % 100 * 0.01)::numeric(6,2) AS fee, (0.0001 + i % 90 * 0.0001)::numeric(6,4) AS rate,
+    (1e9 + i)::numeric(12,0) AS large
+FROM generate_series(1, 300) i;
+ANALYZE trade;
+SELECT total, share(format('SELECT sum(%s) FROM trade JOIN parity ON bit = id %% 2', total)),
+    share(format('SELECT sum(%s) FROM (TABLE trade UNION ALL SELECT * FROM trade WHERE id > 9) trade JOIN parity ON bit = id %% 2', total))
+FROM unnest(ARRAY['amount / 1.2', 'fee / rate', 'large / amount', 'amount / rate', 'fee / amount', 'amount * amount / 1.2', 'fee / rate * amount * id',
+    'rate / (amount * id)', 'CASE WHEN id > 1 THEN coalesce(amount, 0) / nullif(rate, 0) END']) total;
 
 -- Buckets run either way. Floats round differently from version 16 on.
 SELECT bounds, computed(format('width_bucket(fixed, %s)', bounds), 'id <> 100'), computed(format('width_bucket(free, %s)', bounds), 'id <> 100'),

@@ -6,6 +6,7 @@
 #include "compile/calls.h"
 #include "compile/decimal.h"
 #include "compile/guard.h"
+#include "compile/statistics.h"
 #include "compile/variance.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -244,6 +245,8 @@ compile_totals(Program *program, const Aggref *aggregate, Grouping *grouping, Ag
 	/* Of equal values that print differently, PostgreSQL picks one by the order of the rows. */
 	if (!sums && parts->input.scale_varies)
 		return "the scale of an aggregate's argument is not fixed";
+	if (parts->input.scale_varies && program->root != NULL)
+		program->may_not_fit |= !survey_can_sum(program->root, input, shape_scale(&parts->input));
 	parts->value =
 		accumulator(grouping, value_accumulator(aggregation, parts->input.encoding.form), source);
 	if (sums && encoding_kind(parts->input.encoding) != VALUE_WORD)

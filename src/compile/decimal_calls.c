@@ -11,9 +11,8 @@
 
 /* The powers of ten up to this one are exact as doubles, and fit a word. */
 #define MOST_FLOAT_SCALE 18
-/* At the greatest scale, longer numbers give quotients too large to add up, or too small to hold.
- */
-#define MOST_DIVIDED_DIGITS 8
+/* A smaller quotient may show more places than the greatest scale has. */
+#define LEAST_HELD_QUOTIENT 2e-8
 
 bool
 emit_parse(Program *program, const Var *column, int32 typmod, int target, Shape *shape)
@@ -69,6 +68,14 @@ scale_for_divisor(const Shape *dividend, Wide divisor, int divisor_scale)
 	return Min(scale, DECIMAL_DIGITS);
 }
 
+/* A dividend of 0 is given the places of a 1. */
+static bool
+quotient_may_be_tiny(PlannerInfo *root, const Call *call)
+{
+	return Min(survey_sizes(root, linitial(call->arguments)).least, 1) <
+		   survey_sizes(root, lsecond(call->arguments)).greatest * LEAST_HELD_QUOTIENT;
+}
+
 /* A quotient that shows more places than its register's scale is undecided. */
 static bool
 compile_division(Program *program, const Call *call, int target, Shape *shape)
@@ -93,9 +100,8 @@ compile_division(Program *program, const Call *call, int target, Shape *shape)
 	*shape = decimal_shape(scale);
 	shape->scale_varies = true;
 	program->may_not_fit |=
-		scale > MOST_SURVEYED_SCALE ||
-		(scale == MOST_SURVEYED_SCALE && program->root != NULL &&
-		 survey_finds_large_number(program->root, (Node *) call->arguments, MOST_DIVIDED_DIGITS));
+		scale > MOST_SURVEYED_SCALE || (scale == MOST_SURVEYED_SCALE && program->root != NULL &&
+										quotient_may_be_tiny(program->root, call));
 	return true;
 }
 

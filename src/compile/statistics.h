@@ -23,9 +23,16 @@ extern NumericSurvey survey_variable(PlannerInfo *root, const Var *variable);
 extern NumericSurvey survey_table_column(Oid table, AttrNumber attribute, bool inherited);
 extern NumericSurvey survey_plan_output(const PlanState *state, AttrNumber position);
 
-/* Whether a column that the expression reads has a number with more digits before the point. */
-extern bool survey_finds_large_number(PlannerInfo *root, Node *expression, int digits);
+/* Of the numbers other than zero, without their signs. The greatest is 0 if none is known. */
+typedef struct Sizes
+{
+	double least;
+	double greatest;
+} Sizes;
+
+extern Sizes survey_sizes(PlannerInfo *root, Expr *number);
+extern bool survey_can_sum(PlannerInfo *root, Expr *number, int scale);
 /* Whether most values are decided under these TEXT_* flags. A copy must be short as well. */
-extern bool survey_case_change(PlannerInfo *root, const Var *variable, int flags, bool is_copied);
+extern bool survey_case_change(PlannerInfo *root, Expr *text, int flags, bool is_copied);
 
 #endif

@@ -65,14 +65,12 @@ case_flags(const Call *call)
 		   (collation_cases_only_ascii(call->collation) ? 0 : TEXT_ASCII_ONLY);
 }
 
-/* A column whose values the host would mostly be asked about is planned as the host's. */
+/* A text whose values the host would mostly be asked about is planned as the host's. */
 static void
 expect_case_change(Program *program, Expr *text, int flags, bool is_copied)
 {
-	while (IsA(text, RelabelType))
-		text = ((RelabelType *) text)->arg;
-	if (program->root != NULL && IsA(text, Var))
-		program->uses_host |= !survey_case_change(program->root, (Var *) text, flags, is_copied);
+	if (program->root != NULL)
+		program->uses_host |= !survey_case_change(program->root, text, flags, is_copied);
 }
 
 static bool
