@@ -14,6 +14,8 @@
 /* Within this, no product overflows and every coordinate has a float beside it. */
 #define MOST_COORDINATE 1e30
 #define SPACE_MASK 0xffffff
+#define SPACE_BITS 24
+#define FLAG_GEODETIC 0x08
 #define DEFAULT_GEOGRAPHY_SRID 4326
 
 typedef enum FigureKind

@@ -11,19 +11,27 @@
 #include "spatial.h"
 
 #define RADIANS_A_DEGREE 0.017453292519943295
-/* Of WGS 84 and GRS 80. The least and the greatest are radii of curvature, rounded outwards. */
+/* Of WGS 84 and GRS 80. */
 #define EQUATORIAL_RADIUS 6378137.0
 #define SQUARED_ECCENTRICITY 0.00669438
 #define SPHERE_RADIUS 6371008.8
-#define LEAST_RADIUS 6335400.0
-#define MOST_RADIUS 6399600.0
+/* Radii of curvature, of any spheroid that has stood for the Earth. */
+#define LEAST_RADIUS 6334000.0
+#define MOST_RADIUS 6401000.0
 /* Well above the distance at which PostGIS takes two points as one. */
 #define DOUBTFUL_METRES 0.001
 /* Above the relative error of a few rough sines, and of leaving out the eccentricity's fourth
  * power. */
 #define ROUGH_SHARE 1e-4
 
-/* Any other reference system may have another spheroid, or be of another planet. */
+/* EPSG's longitudes and latitudes. Any other reference system may be of another planet. */
+INLINE bool
+srid_is_of_earth(uint32_t srid)
+{
+	return srid >= 3800 && srid <= 9999;
+}
+
+/* Those that are known to be in degrees, and on the spheroid above. */
 INLINE bool
 srid_is_known(uint32_t srid)
 {
@@ -33,13 +41,30 @@ srid_is_known(uint32_t srid)
 		   srid == 6668 /* JGD2011 */ || srid == 7844 /* GDA2020 */;
 }
 
-/* It may be a geometry's point, which stands for its own cast. */
+/* As the cast does. That gives a notice, so PostGIS decides the point's candidates. */
+INLINE void
+bring_into_range(Figure *point)
+{
+	double x = point->centre[0];
+	double y = point->centre[1];
+
+	point->low[0] = point->high[0] = fabs(x) > 180 ? x - copysign(360.0, x) : x;
+	point->low[1] = point->high[1] = fabs(y) > 90 ? copysign(180.0, y) - y : y;
+	point->kind = fabs(x) > 180 || fabs(y) > 90 ? FIGURE_OTHER : FIGURE_POINT;
+}
+
+/* It may be a geometry's point, which stands for its own cast. That fails for a projected SRID. */
 INLINE Figure
 geography_read(const Bytes *bytes)
 {
 	Figure figure = figure_read(SUBJECT_GEOGRAPHY, bytes);
+	uint32_t flags = ((const PlainPoint *) figure.doubles)->space_and_flags >> SPACE_BITS;
+	uint32_t srid = space_of_srid(figure.space);
+	bool is_cast = (flags & FLAG_GEODETIC) == 0;
 
-	if (!srid_is_known(space_of_srid(figure.space)) ||
+	if (is_cast && figure.kind == FIGURE_POINT)
+		bring_into_range(&figure);
+	if (!(is_cast ? srid_is_known(srid) : srid_is_of_earth(srid)) ||
 		GREATER(-figure.low[0], figure.high[0]) > 180 ||
 		GREATER(-figure.low[1], figure.high[1]) > 90)
 		figure.kind = FIGURE_UNKNOWN;
@@ -118,7 +143,7 @@ radius_along(double from, double to, double apart)
 }
 
 INLINE Truth
-places_are_within(const double *a, const double *b, double metres)
+places_are_within(const double *a, const double *b, double metres, bool knows_spheroid)
 {
 	double longitudes = fabs(a[0] - b[0]);
 	/* Every term is positive, so the sum is as accurate as they are. */
@@ -127,7 +152,8 @@ places_are_within(const double *a, const double *b, double metres)
 										   haversine(LESSER(longitudes, 360 - longitudes));
 	double radius = radius_along(height_at(a[1]), height_at(b[1]), apart);
 	/* The curvature changes along a longer arc. */
-	double doubt = EQUATORIAL_RADIUS * (ROUGH_SHARE + 4 * SQUARED_ECCENTRICITY * apart);
+	double doubt =
+		EQUATORIAL_RADIUS * (knows_spheroid ? ROUGH_SHARE + 4 * SQUARED_ECCENTRICITY * apart : 1);
 	double least = LESSER(GREATER(radius - doubt, LEAST_RADIUS), SPHERE_RADIUS);
 	double most = GREATER(LESSER(radius + doubt, MOST_RADIUS), SPHERE_RADIUS);
 
@@ -151,7 +177,7 @@ geographies_are_within(const Bytes *first, const Bytes *second, double metres)
 	if (a.kind == FIGURE_EMPTY || b.kind == FIGURE_EMPTY)
 		return TRUTH_FALSE;
 	if (a.kind == FIGURE_POINT && b.kind == FIGURE_POINT)
-		return places_are_within(a.centre, b.centre, metres);
+		return places_are_within(a.centre, b.centre, metres, srid_is_known(space_of_srid(a.space)));
 	geography_widen(&a, metres);
 	return figures_are_apart(SUBJECT_GEOMETRY, &a, &b, 0) ? TRUTH_FALSE : TRUTH_UNDECIDED;
 }

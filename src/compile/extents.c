@@ -233,17 +233,32 @@ compile_point(Program *program, Call call, Subject subject, int target)
 	return true;
 }
 
+/* The SRID that a column declares or a constructor sets, or else 0. */
+static int32
+evident_srid(Expr *value)
+{
+	Call call = constructor_of(unwrapped(value), OP_MAKE_POINT);
+	const Const *srid;
+
+	if (call.function == NULL || call.function->flag != CALL_SETS_SPACE)
+		return postgis_declared_srid(exprTypmod((Node *) value));
+	srid = llast(call.arguments);
+	return IsA(srid, Const) && !srid->constisnull ? DatumGetInt32(srid->constvalue) : 0;
+}
+
 /* Only a point is the same figure as a geometry and as a geography, so its cast can be left out. */
 static Expr *
 without_cast_of_point(Expr *value)
 {
 	Expr *geometry = postgis_cast_geometry(value);
+	int32 srid;
 
-	return geometry != NULL &&
-				   (postgis_declared_type(exprTypmod((Node *) geometry)) == GEOMETRY_POINT ||
-					constructor_of(unwrapped(geometry), OP_MAKE_POINT).function != NULL)
-			   ? unwrapped(geometry)
-			   : value;
+	if (geometry == NULL ||
+		(postgis_declared_type(exprTypmod((Node *) geometry)) != GEOMETRY_POINT &&
+		 constructor_of(unwrapped(geometry), OP_MAKE_POINT).function == NULL))
+		return value;
+	srid = evident_srid(geometry);
+	return srid == 0 || srid_is_known(srid) ? unwrapped(geometry) : value;
 }
 
 bool
@@ -257,15 +272,15 @@ compile_extent(Program *program, Expr *value, int target)
 }
 
 bool
-extent_is_off_known_spheroids(Expr *value)
+extent_may_be_off_earth(Expr *value)
 {
 	Expr *geometry = postgis_cast_geometry(unwrapped(value));
 	int32 srid;
 
 	if (subject_of(value) != SUBJECT_GEOGRAPHY)
 		return false;
-	srid = postgis_declared_srid(exprTypmod((Node *) (geometry != NULL ? geometry : value)));
-	return srid != 0 && !srid_is_known(srid);
+	srid = evident_srid(geometry != NULL ? geometry : value);
+	return srid != 0 && !srid_is_of_earth(srid);
 }
 
 /* GEOMETRY_POLYGON stands for whatever may be an area. */
@@ -327,8 +342,8 @@ compile_extent_call(Program *program, const Call *call, int target)
 	if (list_length(call->arguments) > SPHEROID_ARGUMENT &&
 		!constant_argument(program, call, SPHEROID_ARGUMENT, &uses_spheroid))
 		return false;
-	if (extent_is_off_known_spheroids(extent_argument(call, 0)) ||
-		extent_is_off_known_spheroids(extent_argument(call, 1)) ||
+	if (extent_may_be_off_earth(extent_argument(call, 0)) ||
+		extent_may_be_off_earth(extent_argument(call, 1)) ||
 		!compile_extent(program, extent_argument(call, 0), target) ||
 		!compile_extent(program, extent_argument(call, 1), target + 1) ||
 		(has_distance && !compile_operand(program, lthird(call->arguments), target + 2, &shape)))

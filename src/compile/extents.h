@@ -19,8 +19,8 @@ extent_argument(const Call *call, int index)
 }
 
 extern Subject subject_of(const Expr *value);
-/* Whether it is a geography whose declared SRID the device does not know. */
-extern bool extent_is_off_known_spheroids(Expr *value);
+/* Whether it is a geography whose SRID is evident, and may be of another planet. */
+extern bool extent_may_be_off_earth(Expr *value);
 /* As OP_RANGE_BOUND takes it, or NOT_A_RANGE for any but the built-in range types. */
 extern int range_element_size(const Expr *value);
 /* Takes a range or an element. Uses the next register too. */

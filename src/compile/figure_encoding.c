@@ -15,7 +15,6 @@
 #define FLAG_Z 0x01
 #define FLAG_M 0x02
 #define FLAG_BOX 0x04
-#define FLAG_GEODETIC 0x08
 #define FLAG_EXTENDED 0x10
 #define FLAG_SECOND_VERSION 0x40
 #define FLAG_LATER_VERSION 0x80

@@ -64,7 +64,7 @@ values_are_usable(const TreeTerm *term, List *conditions, const JoinSides *sides
 	const DeviceFunction *function = term->call.function;
 
 	for (int side = 0; side < 2; side++)
-		if (extent_is_off_known_spheroids(term->values[side]) ||
+		if (extent_may_be_off_earth(term->values[side]) ||
 			(!is_safe_for_every_row(term->values[side], term->condition, conditions, sides) &&
 			 !tree_term_runs_on_device(term, side)))
 			return false;

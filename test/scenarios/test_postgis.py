@@ -278,14 +278,60 @@ class Geography(PostGisScenario):
         )
         self.assertLess(self.rechecks(pairs("ST_DWithin(a.geom, p.geom, 150000)")), 1000)
 
-    def test_postgis_decides_in_other_reference_systems(self):
+    def test_points_out_of_range_keep_to_the_tree(self):
+        self.execute(
+            "ALTER TABLE place ADD x float8, ADD y float8; INSERT INTO place (id, x, y)"
+            " SELECT row_number() OVER (), x, y FROM unnest('{-348.5, 180.001, 360}'::float8[]) x,"
+            " unnest('{-120, 0, 131.9, 180}'::float8[]) y",
+            "VACUUM ANALYZE area, place",
+        )
+        query = pairs("ST_DWithin(a.geom, ST_Point(x, y)::geography, 500)")
+        self.assertLess(self.rechecks(query), 50)
+
+    def test_other_spheroids_of_the_earth_keep_to_the_tree(self):
+        self.surround(20, 499.99, 500.01, 760)
+        self.execute(
+            "UPDATE area SET geom = ST_SetSRID(geom, 4267); UPDATE place SET geom ="
+            " ST_SetSRID(geom, 4267); ALTER TABLE place ADD x float8, ADD y float8;"
+            "UPDATE place SET x = ST_X(geom::geometry), y = ST_Y(geom::geometry)"
+        )
+        self.assertEqual(self.rechecks(pairs("ST_DWithin(a.geom, p.geom, 250)")), 0)
+        for place in ("p.geom", "ST_Point(x, y, 4267)::geography"):
+            with self.subTest(place):
+                query = pairs(f"ST_DWithin(a.geom, {place}, 500)")
+                self.assertLess(self.rechecks(query), 42 * 42 * 8)
+
+    def test_another_srid_far_away_raises_nothing_beside_an_index(self):
         self.surround(20)
+        self.execute(
+            "INSERT INTO place VALUES (-1, 'SRID=4267;POINT(100 20)');"
+            "CREATE INDEX ON area USING gist (geom)"
+        )
+        self.rechecks(pairs("ST_DWithin(a.geom, p.geom, 500)"))
+
+    def test_postgis_decides_on_other_planets(self):
+        self.surround(760)
+        self.execute(
+            "INSERT INTO spatial_ref_sys (srid, proj4text)"
+            " VALUES (949900, '+proj=longlat +a=3396190 +b=3376200')"
+        )
         for table in ("area", "place"):
-            self.execute(f"UPDATE {table} SET geom = ST_SetSRID(geom, 4267)")
+            self.execute(f"UPDATE {table} SET geom = ST_SetSRID(geom, 949900)")
         query = pairs("ST_DWithin(a.geom, p.geom, 500)")
         self.assertEqual(self.rechecks(query), 42 * 42 * 8)
-        self.execute("ALTER TABLE area ALTER geom TYPE geography(Point, 4267)")
+        self.execute("ALTER TABLE area ALTER geom TYPE geography(Point, 949900)")
         self.assertNotIn("GiST", str(self.session.rows(f"EXPLAIN {query}")))
+
+    def test_the_spheroids_of_the_earth_have_the_assumed_radii(self):
+        outliers = self.number(
+            "SELECT count(*) FROM (SELECT min(srid) AS srid FROM spatial_ref_sys"
+            " WHERE srid BETWEEN 3800 AND 9999 AND proj4text LIKE '+proj=longlat%'"
+            r" GROUP BY substring(srtext FROM 'SPHEROID\[[^]]*')) spheroid,"
+            " unnest('{0, 89.99}'::float8[]) y WHERE ST_Distance(ST_Point(0, y, srid)::geography,"
+            " ST_Point(0, y + 0.01, srid)::geography) / radians(0.01)"
+            " NOT BETWEEN 6334000 AND 6401000"
+        )
+        self.assertEqual(outliers, 0)
 
     def test_the_known_reference_systems_have_the_assumed_spheroid(self):
         for srid in (4269, 4258, 4283, 4490, 4674, 6318, 6668, 7844):
