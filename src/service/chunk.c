@@ -105,17 +105,10 @@ input_add_range(Input *input, uint32_t first_row, uint32_t end_row)
 }
 
 void
-input_append(Input *input, Input *more)
+input_append(Input *input, const Input *more)
 {
-	uint32_t width;
+	uint32_t width = more->column_count / GREATER(more->chunk_count, 1);
 
-	if (input->chunk_count == 0)
-	{
-		*input = *more;
-		*more = (Input){0};
-		return;
-	}
-	width = input->column_count / input->chunk_count;
 	input->transient |= more->transient;
 	for (uint32_t at = 0; at < more->range_count; at++)
 	{

@@ -40,8 +40,7 @@ extern void column_release(Stream *stream, Column *column);
 /* Takes new references. The ranges that follow belong to this chunk. */
 extern void input_add_chunk(Input *input, Column *const *columns, uint32_t count);
 extern void input_add_range(Input *input, uint32_t first_row, uint32_t end_row);
-/* `more` must still be cleared. */
-extern void input_append(Input *input, Input *more);
+extern void input_append(Input *input, const Input *more);
 /* Removes and returns the chunks that are on one device. Those with no column are on the first. */
 extern Input input_take_device(Input *input, uint32_t ordinal);
 extern uint64_t input_rows(const Input *input);

@@ -249,7 +249,7 @@ task_layout(uint64_t id, uint32_t pipeline)
 }
 
 bool
-task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count, Input *input)
+task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count, const Input *input)
 {
 	PipelineRun *run;
 	bool fits;

@@ -119,7 +119,8 @@ extern Task *task_on_device(Task *task, uint32_t ordinal);
 extern void task_set_layout(PipelineRun *run, Layout layout);
 extern Layout task_layout(uint64_t id, uint32_t pipeline);
 /* Adds to a pipeline's waiting input, if there is such a pipeline with that many columns. */
-extern bool task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count, Input *input);
+extern bool task_add_input(uint64_t id, uint32_t pipeline, uint32_t column_count,
+						   const Input *input);
 extern Input task_take_input(PipelineRun *run);
 
 static inline Op

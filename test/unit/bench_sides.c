@@ -281,23 +281,10 @@ chunk_width(const Input *input)
 	return input->column_count / input->chunk_count;
 }
 
-static void
-add_side(Input *input, void *argument)
-{
-	const Input *side = argument;
-	uint32_t width = chunk_width(side);
-
-	for (uint32_t chunk = 0; chunk < side->chunk_count; chunk++)
-	{
-		input_add_chunk(input, side->columns + (size_t) chunk * width, width);
-		input_add_range(input, 0, side->ranges[chunk].end_row);
-	}
-}
-
 void
 sides_feed(Sides *sides, int side, uint64_t task)
 {
 	Input *input = &sides->inputs[side];
 
-	CHECK(task_add_input(task, side, chunk_width(input), add_side, input));
+	CHECK(task_add_input(task, side, chunk_width(input), input));
 }
