@@ -5,7 +5,7 @@
 #include "catalog/pg_type.h"
 #include "compile/calls.h"
 #include "compile/decimal.h"
-#include "compile/guard.h"
+#include "compile/new_nodes.h"
 #include "compile/statistics.h"
 #include "compile/variance.h"
 #include "nodes/makefuncs.h"

@@ -4,7 +4,7 @@
 
 #include "catalog/pg_type.h"
 #include "compile/chain_level.h"
-#include "compile/guard.h"
+#include "compile/new_nodes.h"
 #include "compile/null_safe.h"
 #include "compile/raising.h"
 #include "compile/tree_terms.h"

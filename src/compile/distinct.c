@@ -4,7 +4,7 @@
 
 #include "catalog/pg_type.h"
 #include "compile/aggregates.h"
-#include "compile/guard.h"
+#include "compile/new_nodes.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
@@ -72,13 +72,6 @@ as_type(Expr *value, Oid type)
 										  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
 }
 
-static Expr *
-call_of_two(Oid function, Oid type, Expr *first, Expr *second)
-{
-	return (Expr *) makeFuncExpr(function, type, list_make2(first, second), InvalidOid, InvalidOid,
-								 COERCE_EXPLICIT_CALL);
-}
-
 /* PostgreSQL's own last step, on a sum that starts from a positive zero. */
 static Expr *
 float_average(Expr *sum, Expr *count)
@@ -89,9 +82,8 @@ float_average(Expr *sum, Expr *count)
 
 	state->array_typeid = FLOAT8ARRAYOID;
 	state->element_typeid = FLOAT8OID;
-	state->elements = list_make3(count, call_of_two(F_FLOAT8PL, FLOAT8OID, sum, zero), zero);
-	return (Expr *) makeFuncExpr(F_FLOAT8_AVG, FLOAT8OID, list_make1(state), InvalidOid, InvalidOid,
-								 COERCE_EXPLICIT_CALL);
+	state->elements = list_make3(count, function_call(F_FLOAT8PL, list_make2(sum, zero)), zero);
+	return function_call(F_FLOAT8_AVG, list_make1(state));
 }
 
 /* PostgreSQL's average is just the sum over the count, and it adds reals as doubles. */
@@ -118,7 +110,7 @@ split_average(Aggref *average, AddToGroups below, AddToGroups above, void *conte
 	count =
 		as_type(distinct_split(with_function(average, F_COUNT_ANY), below, above, context), type);
 	if (type == NUMERICOID)
-		return call_of_two(F_NUMERIC_DIV, type, sum, count);
+		return function_call(F_NUMERIC_DIV, list_make2(sum, count));
 	/* An average of the averages overflows for huge values, as the whole one does. */
 	guard = above((Expr *) aggregate_over(average, F_AVG_FLOAT8, below((Expr *) average, context)),
 				  context);
@@ -150,7 +142,6 @@ distinct_split(Aggref *aggregate, AddToGroups below, AddToGroups above, void *co
 
 	/* The sum of bigints is a numeric. */
 	total = above((Expr *) aggregate_over(aggregate, F_SUM_INT8, column), context);
-	total = (Expr *) makeFuncExpr(F_INT8_NUMERIC, INT8OID, list_make1(total), InvalidOid,
-								  InvalidOid, COERCE_EXPLICIT_CAST);
+	total = as_type(total, INT8OID);
 	return aggregation == AGGREGATION_COUNT ? zero_if_null(total) : total;
 }

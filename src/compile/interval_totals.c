@@ -2,10 +2,8 @@
 
 #include "compile/interval_totals.h"
 
-#include "catalog/pg_type.h"
+#include "compile/new_nodes.h"
 #include "interval.h"
-#include "nodes/makefuncs.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/timestamp.h"
 
@@ -13,11 +11,8 @@ Expr *
 interval_field_of(Expr *interval, IntervalField field)
 {
 	static const char *const names[INTERVAL_FIELDS] = {"epoch", "day", "month", "year"};
-	Const *name =
-		makeConst(TEXTOID, -1, InvalidOid, -1, CStringGetTextDatum(names[field]), false, false);
 
-	return (Expr *) makeFuncExpr(F_EXTRACT_TEXT_INTERVAL, NUMERICOID, list_make2(name, interval),
-								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	return extraction(F_EXTRACT_TEXT_INTERVAL, names[field], interval);
 }
 
 static Datum

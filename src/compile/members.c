@@ -6,7 +6,7 @@
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "compile/expression.h"
-#include "compile/guard.h"
+#include "compile/new_nodes.h"
 #include "compile/raising.h"
 #include "executor/execPartition.h"
 #include "miscadmin.h"

@@ -4,7 +4,7 @@
 
 #include "catalog/pg_type.h"
 #include "compile/decimal.h"
-#include "nodes/makefuncs.h"
+#include "compile/new_nodes.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/float.h"
 #include "utils/fmgroids.h"
@@ -48,21 +48,14 @@ cast_to_numeric(Oid integer_type)
 	return integer_type == INT4OID ? F_NUMERIC_INT4 : F_NUMERIC_INT8;
 }
 
-static Expr *
-numeric_call(Oid function, List *arguments)
-{
-	return (Expr *) makeFuncExpr(function, NUMERICOID, arguments, InvalidOid, InvalidOid,
-								 COERCE_EXPLICIT_CALL);
-}
-
 Expr *
 square_of(Expr *number)
 {
 	Oid type = getBaseType(exprType((Node *) number));
 
 	if (type != NUMERICOID)
-		number = numeric_call(cast_to_numeric(type), list_make1(number));
-	return numeric_call(F_NUMERIC_MUL, list_make2(number, number));
+		number = function_call(cast_to_numeric(type), list_make1(number));
+	return function_call(F_NUMERIC_MUL, list_make2(number, number));
 }
 
 static Datum

@@ -4,6 +4,7 @@
 
 #include "catalog/pg_type.h"
 #include "compile/encoding.h"
+#include "compile/new_nodes.h"
 #include "compile/raising.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -111,39 +112,22 @@ has_any(const char *text, const char *const *parts)
 	return false;
 }
 
-static Expr *
-call_of(Oid function, Oid type, List *arguments)
-{
-	return (Expr *) makeFuncExpr(function, type, arguments, InvalidOid, InvalidOid,
-								 COERCE_EXPLICIT_CALL);
-}
-
-static Expr *
-field_of(Node *time, const char *unit)
-{
-	Const *name =
-		makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, CStringGetTextDatum(unit), false, false);
-
-	return call_of(exprType(time) == TIMESTAMPOID ? F_EXTRACT_TEXT_TIMESTAMP
-												  : F_EXTRACT_TEXT_TIMESTAMPTZ,
-				   NUMERICOID, list_make2(name, time));
-}
-
 /* The parts of a timestamp that a format of to_char can show, or NIL if it may show all. */
 static List *
 parts_shown(Node *time, const char *format)
 {
 	static const char *const finest[] = {"ss", "ms", "us", "ff", "tz", "of", NULL};
 	static const char *const hours[] = {"hh", "am", "pm", "a.m", "p.m", NULL};
-	List *parts =
-		list_make1(call_of(exprType(time) == TIMESTAMPOID ? F_DATE_TIMESTAMP : F_DATE_TIMESTAMPTZ,
-						   DATEOID, list_make1(time)));
+	bool is_local = exprType(time) == TIMESTAMPOID;
+	Oid extract = is_local ? F_EXTRACT_TEXT_TIMESTAMP : F_EXTRACT_TEXT_TIMESTAMPTZ;
+	List *parts = list_make1(
+		function_call(is_local ? F_DATE_TIMESTAMP : F_DATE_TIMESTAMPTZ, list_make1(time)));
 
 	format = asc_tolower(format, strlen(format));
 	if (has_any(format, hours))
-		parts = lappend(parts, field_of(time, "hour"));
+		parts = lappend(parts, extraction(extract, "hour", (Expr *) time));
 	if (strstr(format, "mi") != NULL)
-		parts = lappend(parts, field_of(time, "minute"));
+		parts = lappend(parts, extraction(extract, "minute", (Expr *) time));
 	return has_any(format, finest) ? NIL : parts;
 }
 

@@ -6,7 +6,7 @@
 #include "catalog/pg_type.h"
 #include "compile/aggregates.h"
 #include "compile/distinct.h"
-#include "compile/guard.h"
+#include "compile/new_nodes.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/prep.h"
@@ -74,8 +74,7 @@ product(Expr *value, Expr *count, Oid type)
 	foreach(cell, factors)
 		lfirst(cell) = coerce_to_target_type(NULL, lfirst(cell), exprType(lfirst(cell)), type, -1,
 											 COERCION_IMPLICIT, COERCE_IMPLICIT_CAST, -1);
-	return (Expr *) makeFuncExpr(type == INT8OID ? F_INT8MUL : F_NUMERIC_MUL, type, factors,
-								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	return function_call(type == INT8OID ? F_INT8MUL : F_NUMERIC_MUL, factors);
 }
 
 /* What the aggregate gives for a group in which its input is the same for every row. */

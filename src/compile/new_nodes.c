@@ -1,9 +1,13 @@
 #include "postgres.h"
 
-#include "compile/guard.h"
+#include "compile/new_nodes.h"
 
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 Expr *
 only_if(Expr *condition, Expr *value)
@@ -29,4 +33,20 @@ is_present(Expr *value)
 	test->arg = value;
 	test->nulltesttype = IS_NOT_NULL;
 	return (Expr *) test;
+}
+
+Expr *
+function_call(Oid function, List *arguments)
+{
+	return (Expr *) makeFuncExpr(function, get_func_rettype(function), arguments, InvalidOid,
+								 InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+Expr *
+extraction(Oid function, const char *unit, Expr *value)
+{
+	Const *name =
+		makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, CStringGetTextDatum(unit), false, false);
+
+	return function_call(function, list_make2(name, value));
 }
