@@ -19,3 +19,9 @@ SELECT c_region, s_region, p_mfgr, count(*), sum(lo_revenue - lo_supplycost) FRO
 SELECT lo_orderkey, lo_linenumber, c_name, s_name, lo_revenue FROM lineorder JOIN customer ON lo_custkey = c_custkey JOIN supplier ON lo_suppkey = s_suppkey WHERE c_region = 'REGION-3' AND c_nation = s_nation ORDER BY lo_revenue DESC, 1, 2 LIMIT 100;
 -- rows
 SELECT lo_orderkey, lo_linenumber, d_year, c_name, p_brand1, lo_revenue FROM lineorder JOIN dates ON lo_orderdate = d_datekey JOIN customer ON lo_custkey = c_custkey JOIN part ON lo_partkey = p_partkey WHERE d_year = 1997 AND c_nation = 'NATION-9' AND p_category = 'MFGR#14';
+-- host-key
+SELECT md5(c_city), d_year, sum(lo_revenue), count(*) FROM lineorder JOIN customer ON lo_custkey = c_custkey JOIN dates ON lo_orderdate = d_datekey WHERE c_region = 'REGION-2' GROUP BY 1, 2 ORDER BY 1, 2;
+-- rollup
+SELECT s_nation, d_year, sum(lo_revenue - lo_supplycost) FROM lineorder JOIN supplier ON lo_suppkey = s_suppkey JOIN dates ON lo_orderdate = d_datekey WHERE s_region = 'REGION-1' GROUP BY ROLLUP (s_nation, d_year) ORDER BY 1, 2;
+-- union
+SELECT d_year, sum(amount) FROM (SELECT lo_orderdate AS booked, lo_revenue AS amount FROM lineorder UNION ALL SELECT lo_commitdate, -lo_supplycost FROM lineorder WHERE lo_discount > 7) ledger JOIN dates ON booked = d_datekey WHERE d_year = 1995 GROUP BY 1;
