@@ -8,6 +8,7 @@
 #include "compile/new_nodes.h"
 #include "compile/statistics.h"
 #include "compile/variance.h"
+#include "compile/survey_sizes.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgrprotos.h"

@@ -7,6 +7,7 @@
 
 #include "compile/decimal.h"
 #include "compile/statistics.h"
+#include "compile/survey_sizes.h"
 #include "numeric.h"
 
 /* The powers of ten up to this one are exact as doubles, and fit a word. */

@@ -1,7 +1,5 @@
 /*
- * What a column's statistics suggest: the scale at which to read a numeric that declares none, how
- * large its numbers are, and whether the device can change a text's case. This affects only speed,
- * since a value that does not fit is undecided.
+ * Chooses the scale at which the device reads a numeric column that declares none.
  */
 #ifndef GPUJOIN_STATISTICS_H
 #define GPUJOIN_STATISTICS_H
@@ -11,6 +9,7 @@
 
 /* A larger scale leaves a sum too few digits before the point. */
 #define MOST_SURVEYED_SCALE 24
+#define SUMMABLE_DIGITS 33
 
 typedef struct NumericSurvey
 {
@@ -22,17 +21,5 @@ typedef struct NumericSurvey
 extern NumericSurvey survey_variable(PlannerInfo *root, const Var *variable);
 extern NumericSurvey survey_table_column(Oid table, AttrNumber attribute, bool inherited);
 extern NumericSurvey survey_plan_output(const PlanState *state, AttrNumber position);
-
-/* Of the numbers other than zero, without their signs. The greatest is 0 if none is known. */
-typedef struct Sizes
-{
-	double least;
-	double greatest;
-} Sizes;
-
-extern Sizes survey_sizes(PlannerInfo *root, Expr *number);
-extern bool survey_can_sum(PlannerInfo *root, Expr *number, int scale);
-/* Whether most values are decided under these TEXT_* flags. A copy must be short as well. */
-extern bool survey_case_change(PlannerInfo *root, Expr *text, int flags, bool is_copied);
 
 #endif

@@ -9,6 +9,7 @@
 #include "letter_case.h"
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
+#include "compile/survey_case.h"
 
 static bool
 text_is_utf8(void)
