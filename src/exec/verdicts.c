@@ -24,6 +24,7 @@ typedef struct Answering
 	int result;	   /* that is being evaluated */
 	Datum datums[MAX_REGISTERS + 1]; /* the last holds the display scales of the others */
 	bool nulls[MAX_REGISTERS + 1];
+	int32 scales[INTALIGN(VARHDRSZ + MAX_REGISTERS) / sizeof(int32)];
 } Answering;
 
 /* A decimal that is more than a key must fit, and show its register's scale if that is fixed. */
@@ -44,7 +45,7 @@ add_answer(Answering *answering, bool raised)
 {
 	const TaskStep *step = answering->step;
 	int results = step->spec.result_count;
-	int32 scales[INTALIGN(VARHDRSZ + MAX_REGISTERS) / sizeof(int32)] = {0};
+	int32 *scales = memset(answering->scales, 0, sizeof(answering->scales));
 
 	SET_VARSIZE(scales, VARHDRSZ + results);
 	for (int result = 0; result < results; result++)
