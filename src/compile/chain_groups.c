@@ -170,15 +170,6 @@ all_are_on_device(List *fields)
 	return true;
 }
 
-/* A row mark, for one, wants a subquery's rows whole. */
-static bool
-reads_whole_row(Node *node, void *context)
-{
-	if (node != NULL && IsA(node, Var))
-		return ((Var *) node)->varattno <= 0;
-	return expression_tree_walker(node, reads_whole_row, context);
-}
-
 /* An absorbed node never runs, so it must have no subquery to reset, and its outputs must wait. */
 static bool
 can_be_bypassed(const Plan *plan, List *outputs, List *quals, bool is_eager)
@@ -187,7 +178,7 @@ can_be_bypassed(const Plan *plan, List *outputs, List *quals, bool is_eager)
 
 	return plan->initPlan == NIL && (is_eager || !expression_may_raise((Node *) outputs, NIL)) &&
 		   !contain_subplans(all) && !contain_volatile_functions(all) &&
-		   !reads_whole_row(all, NULL);
+		   !reads_special_column(all, NULL);
 }
 
 bool

@@ -7,7 +7,6 @@
 #include "compile/new_nodes.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -63,13 +62,6 @@ zero_if_null(Expr *count)
 	choice->args = list_make2(
 		count, makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true));
 	return (Expr *) choice;
-}
-
-static Expr *
-as_type(Expr *value, Oid type)
-{
-	return (Expr *) coerce_to_target_type(NULL, (Node *) value, exprType((Node *) value), type, -1,
-										  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
 }
 
 /* PostgreSQL's own last step, on a sum that starts from a positive zero. */

@@ -63,7 +63,7 @@ reads_computed(Node *node, void *outputs)
 	return !IsA(node, Var) && !IsA(node, Const);
 }
 
-static bool
+bool
 reads_special_column(Node *node, void *unused)
 {
 	if (node != NULL && IsA(node, Var))
@@ -196,6 +196,17 @@ members_needed(List *members)
 			needed = lappend(needed, lfirst(member));
 	}
 	return needed;
+}
+
+double
+members_rows(List *members)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	foreach(cell, members)
+		rows += member_table(lfirst(cell))->rd_rel->reltuples;
+	return rows;
 }
 
 AttrNumber

@@ -37,7 +37,11 @@ typedef struct Members
 extern Members *members_read(PlanState *state, bool is_eager);
 /* Those that are left after pruning partitions by the current parameters. */
 extern List *members_needed(List *members);
+/* By their statistics, before any filter. */
+extern double members_rows(List *members);
 extern AttrNumber member_attribute(const Member *member, AttrNumber shared);
+/* A walker that finds a system column or a whole row, such as a row mark wants. */
+extern bool reads_special_column(Node *node, void *unused);
 
 static inline Relation
 member_table(const Member *member)

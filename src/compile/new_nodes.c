@@ -6,6 +6,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -49,4 +50,11 @@ extraction(Oid function, const char *unit, Expr *value)
 		makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, CStringGetTextDatum(unit), false, false);
 
 	return function_call(function, list_make2(name, value));
+}
+
+Expr *
+as_type(Expr *value, Oid type)
+{
+	return (Expr *) coerce_to_target_type(NULL, (Node *) value, exprType((Node *) value), type, -1,
+										  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
 }

@@ -78,12 +78,7 @@ pipeline_may_raise(const TaskPipeline *pipeline)
 static double
 rows_to_read(const ChainNode *leaf)
 {
-	double rows = 0;
-	ListCell *cell;
-
-	foreach(cell, leaf->members)
-		rows += member_table(lfirst(cell))->rd_rel->reltuples;
-	return Max(rows, leaf->state->plan->plan_rows);
+	return Max(members_rows(leaf->members), leaf->state->plan->plan_rows);
 }
 
 /* Its sample would have been tried on only some of the rows. */

@@ -62,11 +62,8 @@ needs_host(const TaskPipeline *pipeline)
 static int64
 expected_rows(const ChainNode *leaf)
 {
-	double rows = leaf->members != NIL ? 0 : leaf->state->plan->plan_rows;
-	ListCell *cell;
+	double rows = leaf->members != NIL ? members_rows(leaf->members) : leaf->state->plan->plan_rows;
 
-	foreach(cell, leaf->members)
-		rows += member_table(lfirst(cell))->rd_rel->reltuples;
 	return (int64) Min(rows, (double) (PG_INT64_MAX / 2));
 }
 

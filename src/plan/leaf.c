@@ -67,13 +67,9 @@ all_run_on_device(List *expressions)
 static bool
 arm_suits_device(const RelOptInfo *arm)
 {
-	List *filters = extract_actual_clauses(arm->baserestrictinfo, false);
-	ListCell *cell;
-
-	foreach(cell, all_run_on_device(filters) ? NIL : arm->reltarget->exprs)
-		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
-			return false;
-	return all_run_on_device(arm->reltarget->exprs);
+	return all_run_on_device(arm->reltarget->exprs) &&
+		   (!computes_outputs(arm) ||
+			all_run_on_device(extract_actual_clauses(arm->baserestrictinfo, false)));
 }
 
 /* The members of an inherited or partitioned table, or of a UNION ALL. */

@@ -11,7 +11,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
-#include "parser/parse_coerce.h"
 #include "plan/device_groups.h"
 #include "plan/harmless.h"
 #include "utils/fmgroids.h"
@@ -68,13 +67,8 @@ rows_of_group(PartialTotals *totals)
 static Expr *
 product(Expr *value, Expr *count, Oid type)
 {
-	List *factors = list_make2(value, count);
-	ListCell *cell;
-
-	foreach(cell, factors)
-		lfirst(cell) = coerce_to_target_type(NULL, lfirst(cell), exprType(lfirst(cell)), type, -1,
-											 COERCION_IMPLICIT, COERCE_IMPLICIT_CAST, -1);
-	return function_call(type == INT8OID ? F_INT8MUL : F_NUMERIC_MUL, factors);
+	return function_call(type == INT8OID ? F_INT8MUL : F_NUMERIC_MUL,
+						 list_make2(as_type(value, type), as_type(count, type)));
 }
 
 /* What the aggregate gives for a group in which its input is the same for every row. */

@@ -15,21 +15,30 @@ has_later_steps(const PlannerInfo *root)
 		   query->rowMarks != NIL || query->setOperations != NULL;
 }
 
+bool
+computes_outputs(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->reltarget->exprs)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
+			return true;
+	return false;
+}
+
 RelOptInfo *
 subquery_only_relation(const RelOptInfo *rel)
 {
 	const PlannerInfo *root = rel->subroot;
 	RelOptInfo *relation;
 	int only;
-	ListCell *cell;
 
 	if (root == NULL || has_later_steps(root) || root->init_plans != NIL ||
 		root->hasPseudoConstantQuals || !bms_get_singleton_member(root->all_baserels, &only))
 		return NULL;
 	relation = root->simple_rel_array[only];
 	/* Level upon level, the expressions would grow exponentially. */
-	foreach(cell, relation->rtekind == RTE_SUBQUERY ? relation->reltarget->exprs : NIL)
-		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
-			return NULL;
+	if (relation->rtekind == RTE_SUBQUERY && computes_outputs(relation))
+		return NULL;
 	return relation;
 }

@@ -8,5 +8,7 @@
 
 /* That relation, which belongs to rel->subroot; or NULL. */
 extern RelOptInfo *subquery_only_relation(const RelOptInfo *rel);
+/* Whether any is more than a column or a constant. */
+extern bool computes_outputs(const RelOptInfo *rel);
 
 #endif
